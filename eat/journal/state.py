@@ -1,99 +1,22 @@
 """A run's state: a pure fold of its events."""
 
 from collections import deque
-from dataclasses import dataclass, field
 from statistics import fmean
 
 from msgspec.structs import replace
 
 from eat.errors import BadInput
 from eat.journal import events as e
+from eat.journal.entities import PENDING as PENDING
+from eat.journal.entities import Candidate as Candidate
+from eat.journal.entities import Iteration as Iteration
+from eat.journal.entities import Reign as Reign
+from eat.journal.entities import Worker as Worker
 from eat.journal.spend import Spend
 from eat.settings import Limits
-from eat.team import Role, Team
 
-PENDING = e.Result("pending")
 REOPENINGS = (e.RunResumed, e.Reopened)
 START_LOG = "evals/start.log"
-
-
-@dataclass
-class Candidate:
-    commit: str
-    tree: str
-    worker: "Worker | None" = None
-    """None for the start."""
-    parents: list[str] = field(default_factory=list)
-    summary: str = ""
-    stat: str = ""
-    is_merge: bool = False
-    result: e.Result = field(default_factory=lambda: PENDING)
-    log: str = ""
-    decision: e.Decided | None = None
-    review: e.Reviewed | None = None
-    void: bool = False
-    stale: bool = False
-    """Scored before the machine changed."""
-
-    @property
-    def short(self) -> str:
-        return self.commit[:8]
-
-    @property
-    def promoted(self) -> bool:
-        return bool(self.decision and self.decision.promoted)
-
-
-@dataclass
-class Worker:
-    iteration: int
-    role: Role
-    line: str
-    """The line of work: the name of the first role that this one descends from."""
-    base: str | None = None
-    started_sec: float = 0
-    """On the run's clock, which stops while the run does."""
-    ended_sec: float = 0
-    end: e.WorkerEnded | None = None
-    done: bool = False
-    candidates: list[Candidate] = field(default_factory=list)
-    job_sec: float = 0
-    queue_sec: float = 0
-    handovers: int = 0
-    failure_mode: str = ""
-
-    @property
-    def id(self) -> str:
-        return f"{self.iteration}-{self.role.name}"
-
-    @property
-    def branch(self) -> str:
-        return f"iter-{self.iteration}/{self.role.name}"
-
-    @property
-    def head(self) -> str | None:
-        return next((c.commit for c in reversed(self.candidates) if not c.is_merge), self.base)
-
-
-@dataclass
-class Iteration:
-    number: int
-    team: Team
-    workers: list[Worker]
-    started_sec: float
-
-    @property
-    def done(self) -> bool:
-        return all(worker.done for worker in self.workers)
-
-
-@dataclass
-class Reign:
-    candidate: Candidate
-    score: float | None
-    """From the gate's fresh measurements, not from the one that nominated it."""
-    gain: float = 0
-    since_iteration: int = 0
 
 
 class RunState:
