@@ -19,9 +19,9 @@ run's id or folder, and defaults to the latest run. Exit status 2 means bad inpu
 For completion, add the line for your shell to its start-up file:
 
 ```sh
-eval "$(_EAT_COMPLETE=bash_source eat)"
-eval "$(_EAT_COMPLETE=zsh_source eat)"
-_EAT_COMPLETE=fish_source eat | source
+eval "$(_EAT_COMPLETE=bash_source eat)"     # ~/.bashrc
+eval "$(_EAT_COMPLETE=zsh_source eat)"      # ~/.zshrc
+_EAT_COMPLETE=fish_source eat | source      # ~/.config/fish/config.fish
 ```
 """
 

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from eat.agents.needs import model_of
-from eat.agents.registry import is_unmetered, uses_model
+from eat.agents.registry import AGENTS, is_unmetered, uses_model
 from eat.benchmark.plan import Contestant, distinct
 from eat.documents import convert, read_table
 from eat.errors import BadInput
@@ -18,6 +18,8 @@ from eat.settings import Settings
 from eat.team import Role, Team
 
 EVOLVING = "eat"
+SPELLINGS = {"claudeagent": "ClaudeAgent"}
+"""A role holds its agent's name in lower case."""
 SOLO = "You are the whole team. Do the task as well as your limits allow, and keep on while you can still improve."
 ORACLE = Contestant("oracle", team=Team([Role("oracle", agent="oracle")]), solo=True)
 
@@ -34,6 +36,10 @@ class Choice(Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if bool((self.agent or "").strip()) == bool((self.agent_import_path or "").strip()):
             raise ValueError("give exactly one of `agent` and `agent_import_path`")
+
+
+def agent_names() -> list[str]:
+    return [EVOLVING, *(SPELLINGS.get(name, name) for name in AGENTS)]
 
 
 def read_contestants(
@@ -60,7 +66,7 @@ def _contestant(choice: Choice, model: str | None, options: Options) -> Contesta
     name = (choice.agent or choice.agent_import_path or "").strip()
     if name.lower() == EVOLVING:
         return Contestant(EVOLVING, model or Settings("").model)
-    if name.lower().endswith((".toml", ".json")):
+    if name.lower().endswith((".toml", ".json", ".yaml", ".yml")):
         path = Path(name).expanduser()
         fixed = Contestant(path.stem, model, convert(read_table(path), Team, path))
         return fixed if fixed.pays else replace(fixed, model=None)
@@ -74,4 +80,5 @@ def _contestant(choice: Choice, model: str | None, options: Options) -> Contesta
         options=own if own != Options() else None,
     )
     role.model = model_of(role, Settings("")) if uses_model(role) else role.model if is_unmetered(role) else None
-    return Contestant(role.agent.rpartition(":")[2], role.model, Team([role]), solo=True)
+    label = SPELLINGS.get(role.agent) or role.agent.rpartition(":")[2]
+    return Contestant(label, role.model, Team([role]), solo=True)

@@ -10,6 +10,8 @@ def main() -> None:
         from eat.worker import client
 
         sys.exit(client.main())
-    from eat.cli.app import eat
+    if "_EAT_COMPLETE" in os.environ:
+        import eat.cli.shells  # noqa: F401
+    from eat.cli.app import eat as command
 
-    eat(prog_name="eat")
+    command(prog_name="eat")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from eat.cli import values
+from eat.cli import completion, values
 from eat.cli.options import option, options
 
 NO_SAVEVM = (
@@ -67,7 +67,13 @@ _OPTIONS = options(
     option("--use-savevm", is_flag=True, callback=_refuse_savevm, expose_value=False, hidden=True),
     option("--post-reset-observation-delay", type=_up_to(3600), metavar="SEC", help="Before the first screenshot."),
     option("--post-step-observation-delay", type=_up_to(3600), metavar="SEC", help="Before each later screenshot."),
-    option("--timing-jsonl", callback=_writable, metavar="FILE", help="Append each step's timings to this file."),
+    option(
+        "--timing-jsonl",
+        callback=_writable,
+        metavar="FILE",
+        shell_complete=completion.files,
+        help="Append each step's timings to this file.",
+    ),
 )
 
 

@@ -31,7 +31,7 @@ PARALLEL = 4
 
 def benchmark(
     *,
-    env: str | None,
+    suite: str | None,
     dataset: str | None,
     ids: tuple[str, ...],
     split: str | None,
@@ -43,15 +43,14 @@ def benchmark(
     attempts: int,
     trial_usd: float | None,
     parallel: int | None,
-    variables: tuple[str, ...],
     run_id: str | None,
     dry_run: bool,
     **given: Any,
 ) -> int:
-    if not (name := env or dataset) or (env and dataset):
+    if not (name := suite or dataset) or (suite and dataset):
         raise BadInput("Name the tasks once, as ENV or by --dataset. Try: eat benchmark speedups --agent oracle")
     problems, supplies, left_out = Problems(), Supplies(), list[str]()
-    settings = read_settings({**given, "task": name, "env": variables}, problems)
+    settings = read_settings({**given, "task": name}, problems)
     with problems.gather():
         entries = select(find_suites(name), [each.strip() for each in ids], split)
         entries = only_verified(entries, shlex.quote(name), left_out) if surface == "verified" else entries
@@ -98,7 +97,7 @@ def _require_same(new: Plan, old: Plan) -> None:
     settings = replace(new.settings, task=old.settings.task)
     settings.limits = replace(settings.limits, budget_usd=old.settings.limits.budget_usd)
     same = {
-        "agents": new.contestants == old.contestants,
+        "agents": [replace(c, label="") for c in new.contestants] == [replace(c, label="") for c in old.contestants],
         "tasks": new.pairings == old.pairings,
         "options": (settings, new.attempts) == (old.settings, old.attempts) and new.trial_usd in (None, old.trial_usd),
     }

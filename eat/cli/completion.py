@@ -48,7 +48,20 @@ def _mechanisms() -> list[str]:
     return list(MECHANISMS)
 
 
+def _agents() -> list[str]:
+    from eat.benchmark.contestants import agent_names
+
+    return agent_names()
+
+
+def _queries() -> list[str]:
+    from eat.paths import QUERIES
+
+    return sorted(path.stem for path in QUERIES.glob("*.sql"))
+
+
 files, folders = _offering(list, "file"), _offering(list, "dir")
 tasks, suites = _offering(_tasks, "dir"), _offering(_suites, "dir")
 runs, benchmarks = _offering(_runs, "dir"), _offering(_benchmarks, "dir")
+agents, queries = _offering(_agents, "file"), _offering(_queries, "file")
 mechanisms = _offering(_mechanisms)

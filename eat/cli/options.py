@@ -25,6 +25,10 @@ def options(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def paths(*names: str, help: str, metavar: str = "PATH", multiple: bool = True) -> Decorator:
+    return option(*names, multiple=multiple, metavar=metavar, shell_complete=completion.files, help=help)
+
+
 def call(name: str, given: dict[str, Any]) -> None:
     """Import and run `module.function` of this package, and exit with its status."""
     module, function = name.split(".")
@@ -49,6 +53,7 @@ sandbox = option(
     help="`auto` is Docker for a task with an image, if it works, and else bwrap. `host` gives up isolation.",
 )
 detach = option("--detach", is_flag=True, help="Go on in the background.")
+ray = option("--ray", metavar="ADDRESS", help="Send jobs to this Ray cluster: HOST:PORT, auto, or off.")
 prices = option(
     "--price", "prices", type=values.price, multiple=True, metavar="MODEL=IN,OUT", help="Dollars per million tokens."
 )
@@ -58,24 +63,28 @@ limits = options(
     option("--time", "time_sec", type=values.seconds, metavar="6h", help="Stop after this long."),
     option("--target", type=values.score, metavar="SCORE", help="Stop when the champion reaches this."),
 )
-openings = options(
+labels = option("--label", "labels", type=values.pair, multiple=True, metavar="K=V", help="Stored with the run.")
+workers = options(
     option(
-        "--mount",
-        "mounts",
-        multiple=True,
-        metavar="PATH",
-        shell_complete=completion.files,
-        help="Show this path, read-only, in sandboxes.",
+        "--allow-host", "allow_hosts", type=values.host, multiple=True, metavar="HOST", help="Let workers reach it."
     ),
+    labels,
+    prices,
+    option(
+        "--unmetered", multiple=True, metavar="AGENT", help="Let this agent spend outside the budget. Needs --time."
+    ),
+)
+openings = options(
+    paths("--mount", "mounts", help="Show this path, read-only, in sandboxes."),
     option("--env", multiple=True, metavar="NAME", help="Pass this variable to set-up, workers and evals."),
 )
-environment = options(
+machine = options(
     gpus,
-    option(
-        "--edit", multiple=True, metavar="GLOB", shell_complete=completion.files, help="Paths that agents may change."
-    ),
+    paths("--edit", metavar="GLOB", help="Paths that agents may change."),
     openings,
     option("--memory", "memory_mb", type=click.IntRange(min=16), metavar="MB", help="Of each sandbox. [half of all]"),
-    option("--seed", type=int, default=0, metavar="N", help="Of the evals' seeds and the tuners."),
     sandbox,
+)
+environment = options(
+    machine, option("--seed", type=int, default=0, metavar="N", help="Of the evals' seeds and the tuners.")
 )

@@ -6,7 +6,7 @@ import click
 
 from eat.cli import completion, values
 from eat.cli.agent_options import agent_options
-from eat.cli.options import COUNT, as_json, call, gpus, option, options, prices, sandbox
+from eat.cli.options import COUNT, as_json, call, machine, option, options, paths, workers
 
 budget = option("--budget", "budget_usd", type=values.usd, metavar="USD", help="The most that all trials may spend.")
 parallel = option(
@@ -14,12 +14,12 @@ parallel = option(
 )
 which = options(
     click.argument("run", required=False, shell_complete=completion.benchmarks),
-    option("--run-id", metavar="ID", help="[the latest benchmark]"),
+    option("--run-id", metavar="ID", shell_complete=completion.benchmarks, help="[the latest benchmark]"),
 )
 
 
 @click.command()
-@click.argument("env", required=False, shell_complete=completion.suites)
+@click.argument("suite", metavar="[ENV]", required=False, shell_complete=completion.suites)
 @option("--dataset", metavar="ENV", shell_complete=completion.suites, help="Another way to give ENV.")
 @option("--task", "--task-id", "ids", multiple=True, metavar="ID", help="Only this task, whatever its split.")
 @option("--split", metavar="NAME", help="Such as train, test or all. [test, where there are splits]")
@@ -29,14 +29,16 @@ which = options(
     default="raw",
     help="`verified` keeps the tasks that passed `eat tasks check`.",
 )
-@option("--agent", "agents", multiple=True, metavar="A", help="An agent, module:Class, a team file, or `eat`.")
-@option("--model", "models", multiple=True, metavar="M", help="Each agent takes part with each. [the agent's own]")
 @option(
-    "--config",
-    metavar="FILE",
-    shell_complete=completion.files,
-    help="A JSON list of agents and models, as FC-Eval reads it.",
+    "--agent",
+    "agents",
+    multiple=True,
+    metavar="A",
+    shell_complete=completion.agents,
+    help="An agent, module:Class, a team file, or `eat`.",
 )
+@option("--model", "models", multiple=True, metavar="M", help="Each agent takes part with each. [the agent's own]")
+@paths("--config", metavar="FILE", multiple=False, help="A JSON list of agents and models, as FC-Eval reads it.")
 @agent_options
 @option("--attempts", "--n-attempts", type=COUNT, default=1, metavar="N", help="Trials of each agent on each task. [1]")
 @budget
@@ -47,23 +49,8 @@ which = options(
 @option("--supervisor-model", metavar="M", help="Of the agent `eat`. [its model]")
 @option("--seed", type=int, default=42, metavar="N", help="Of the first attempt; each further one adds 1. [42]")
 @parallel
-@gpus
-@sandbox
-@option("--edit", multiple=True, metavar="GLOB", shell_complete=completion.files, help="Paths that agents may change.")
-@option(
-    "--mount",
-    "mounts",
-    multiple=True,
-    metavar="PATH",
-    shell_complete=completion.files,
-    help="Show this path, read-only, in sandboxes.",
-)
-@option("--env", "variables", multiple=True, metavar="NAME", help="Pass this variable to agents and verifiers.")
-@option("--memory", "memory_mb", type=click.IntRange(min=16), metavar="MB", help="Of each sandbox. [half of all]")
-@option("--allow-host", "allow_hosts", type=values.host, multiple=True, metavar="HOST", help="Let agents reach it.")
-@option("--label", "labels", type=values.pair, multiple=True, metavar="K=V", help="Stored with each trial.")
-@prices
-@option("--unmetered", multiple=True, metavar="AGENT", help="Let this agent spend outside the budget. Needs --time.")
+@machine
+@workers
 @option("--run-id", type=values.run_id, metavar="ID", help="The same command with the same ID resumes.")
 @option("--dry-run", is_flag=True, help="Print the plan, and start nothing.")
 def benchmark(**given: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from eat.cli import completion, values
-from eat.cli.options import call, environment, option
+from eat.cli.options import call, environment, option, paths
 
 
 @click.command()
@@ -22,14 +22,7 @@ from eat.cli.options import call, environment, option
 @option("--direction", metavar="WHICH", help="minimize or maximize.")
 @option("--build", metavar="COMMAND", help="Runs before each eval; `none` for none.")
 @option("--check", metavar="COMMAND", help="Fails if the program is wrong; `none` if the benchmark does that.")
-@option(
-    "--hide",
-    "hidden",
-    multiple=True,
-    metavar="PATTERN",
-    shell_complete=completion.files,
-    help="Paths that only the judge sees.",
-)
+@paths("--hide", "hidden", metavar="PATTERN", help="Paths that only the judge sees.")
 @option("--goal", metavar="TEXT", default="", help="What the agents should know, for eat/task.md.")
 @option("--image", metavar="NAME", help="A Docker image to run in, in place of this machine's programs.")
 @option("--entry", metavar="FILE:FUNCTION", shell_complete=completion.files, help="The kernel. [kernel.py:run]")

@@ -5,9 +5,7 @@ from typing import Any
 import click
 
 from eat.cli import completion, values
-from eat.cli.options import call, detach, environment, gpus, limits, option, prices, run_name
-
-ray = option("--ray", metavar="ADDRESS", help="Send jobs to this Ray cluster: HOST:PORT, auto, or off.")
+from eat.cli.options import call, detach, environment, gpus, limits, option, paths, prices, ray, run_name, workers
 
 
 @click.command("run")
@@ -24,17 +22,9 @@ ray = option("--ray", metavar="ADDRESS", help="Send jobs to this Ray cluster: HO
     default="stateless",
     help="`persistent` keeps one conversation.",
 )
-@option(
-    "--team",
-    metavar="FILE",
-    shell_complete=completion.files,
-    help="Repeat this team, from TOML or JSON, with no supervisor.",
-)
+@paths("--team", metavar="FILE", multiple=False, help="Repeat this team, from TOML, JSON or YAML, with no supervisor.")
 @option("--offline", is_flag=True, help="Use no model: evolve teams of tuners.")
-@option("--allow-host", "allow_hosts", type=values.host, multiple=True, metavar="HOST", help="Let workers reach it.")
-@option("--label", "labels", type=values.pair, multiple=True, metavar="K=V", help="Stored with the run.")
-@prices
-@option("--unmetered", multiple=True, metavar="AGENT", help="Let this agent spend outside the budget. Needs --time.")
+@workers
 @option("--silence", "silence_sec", type=values.seconds, default="20m", metavar="20m", help="Restart idle agents.")
 @option(
     "--off",

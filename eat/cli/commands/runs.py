@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from eat.cli import completion
-from eat.cli.commands.run import ray
-from eat.cli.options import COUNT, as_json, call, gpus, option, run_name
+from eat.cli.options import COUNT, as_json, call, gpus, option, paths, ray, run_name
 
 
 @click.command()
@@ -52,13 +51,7 @@ def void(**given: Any) -> None:
 @run_name
 @gpus
 @ray
-@option(
-    "--against",
-    multiple=True,
-    metavar="PATH",
-    shell_complete=completion.files,
-    help="For a clean room: more code that must not be copied.",
-)
+@paths("--against", help="For a clean room: more code that must not be copied.")
 @as_json
 def verify(**given: Any) -> None:
     """Measure the champion against the start again, from clean checkouts, and audit a clean room."""

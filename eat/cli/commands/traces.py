@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from eat.cli import completion, values
-from eat.cli.options import as_json, call, option, run_name
+from eat.cli.options import as_json, call, labels, option, run_name
 from eat.paths import DATASET, REPORT
 
 runs = click.argument("runs", metavar="[RUN]...", nargs=-1, shell_complete=completion.runs)
@@ -19,7 +19,7 @@ def traces() -> None:
 
 
 @traces.command(context_settings={"ignore_unknown_options": True})
-@click.argument("query", required=False)
+@click.argument("query", required=False, shell_complete=completion.queries)
 @runs
 @as_json
 @option("--csv", "as_csv", is_flag=True, help="Print CSV.")
@@ -77,7 +77,7 @@ def export(**given: Any) -> None:
 @option("--run-id", type=values.run_id, metavar="ID", help="[the log's folder]")
 @option("--task", metavar="NAME", help="What EAT calls the task, so that its runs compare. [the log's own name]")
 @option("--minimize", is_flag=True, help="Lower scores are better.")
-@option("--label", "labels", type=values.pair, multiple=True, metavar="K=V", help="Stored with the run.")
+@labels
 def import_logs(**given: Any) -> None:
     """Read logs of the original EAT from SOURCE: a folder, or a hub data set such as eva98/eat-evolution-traces."""
     call("importing.import_logs", given)
