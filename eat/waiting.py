@@ -13,7 +13,7 @@ async def first_of(*work: Coroutine[Any, Any, T]) -> T:
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        await _cancel(tasks)
+        await cancel(tasks)
     return next(task for task in tasks if task in done).result()
 
 
@@ -23,11 +23,11 @@ async def all_of(*work: Coroutine[Any, Any, T]) -> list[T]:
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
     finally:
-        await _cancel(tasks)
+        await cancel(tasks)
     return [task.result() for task in tasks if task in done]
 
 
-async def _cancel(tasks: list["asyncio.Task[Any]"]) -> None:
+async def cancel(tasks: list["asyncio.Task[Any]"]) -> None:
     """Being cancelled meanwhile doesn't cut their clean-up short: a sandbox must be gone before its lease is."""
     for task in tasks:
         task.cancel()
@@ -59,7 +59,7 @@ class Background:
 
     async def cancel(self) -> None:
         while tasks := [task for task in self._tasks if not task.done()]:
-            await _cancel(tasks)
+            await cancel(tasks)
 
     def _ended(self, task: "asyncio.Task[None]") -> None:
         self._tasks.discard(task)

@@ -97,6 +97,12 @@ class Duel:
         self.pairs.append((challenger, champion))
         self.noisy |= (challenger, champion) != self.earlier
 
+    @property
+    def promising(self) -> bool:
+        """Whether it looks like a win so far, the earlier scores included. This orders work, and decides nothing."""
+        lead = fmean(self.sign * difference(*pair) for pair in [self.earlier, *self.pairs])
+        return lead > WORTH_PURSUING * self.noise.deviation
+
     def verdict(self) -> bool | None:
         """Whether to promote, or None while another pair is needed."""
         gains = [self.sign * difference(*pair) for pair in self.pairs]
@@ -121,7 +127,7 @@ class Duel:
             return True
         usual = min(noise.deviation, self.noise.deviation or math.inf)
         error = noise.deviation / math.sqrt(count)
-        hopeless = mean + _quantile(noise.freedom, 0.95) * error < WORTH_PURSUING * usual
+        hopeless = mean + quantile(noise.freedom, 0.95) * error < WORTH_PURSUING * usual
         return False if hopeless or last_chance else None
 
 
@@ -134,7 +140,7 @@ def _chance(mean: float, count: int, noise: Noise) -> float:
     return float(stdtr(noise.freedom, -mean / noise.deviation * math.sqrt(count)))
 
 
-def _quantile(freedom: int, share: float) -> float:
+def quantile(freedom: int, share: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, share))
@@ -150,5 +156,5 @@ def interval(differences: Sequence[float], known: Noise) -> tuple[float, float]:
     mean, noise = fmean(differences), scatter(differences)
     if noise.deviation == 0 and known.deviation:
         noise = known
-    half = _quantile(noise.freedom, 0.975) * noise.deviation / math.sqrt(len(differences))
+    half = quantile(noise.freedom, 0.975) * noise.deviation / math.sqrt(len(differences))
     return mean - half, mean + half

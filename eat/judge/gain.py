@@ -4,7 +4,7 @@ from statistics import mean
 
 from eat.journal.events import GainMeasured
 from eat.judge.duel import difference, interval, recent_noise
-from eat.judge.pairs import fresh_pairs
+from eat.judge.pairs import Pairs
 from eat.judge.scorer import Scorer
 
 FEWEST_PAIRS, MOST_PAIRS, PAIRS_SEC = 4, 12, 20
@@ -19,18 +19,18 @@ async def measure_gain(scorer: Scorer) -> None:
     scores: list[float] = []
     starts: list[float | None] = []
     problem = ""
-    pairs = fresh_pairs(scorer, "report", champion.commit, state.start.commit, split)
-    for _ in range(count):
-        new, old = await anext(pairs)
-        if new.result.score is None:
-            problem = f"the champion failed: {new.result.reason}"
-            break
-        scores.append(new.result.score)
-        starts.append(old.result.score)
-        # Only an eval that has never given a commit two scores, these pairs included, is taken to be deterministic.
-        repeated = set(scores) == {champion.result.score} and set(starts) == {state.start.result.score}
-        if len(scores) == 2 and repeated and not state.noisy and split == "dev":
-            break
+    async with Pairs(scorer, "report", champion.commit, state.start.commit, split) as pairs:
+        for left in range(count, 0, -1):
+            new, old = await pairs.take(left)
+            if new.result.score is None:
+                problem = f"the champion failed: {new.result.reason}"
+                break
+            scores.append(new.result.score)
+            starts.append(old.result.score)
+            # Only an eval that has never given a commit two scores, these pairs included, is taken to be deterministic.
+            repeated = set(scores) == {champion.result.score} and set(starts) == {state.start.result.score}
+            if len(scores) == 2 and repeated and not state.noisy and split == "dev":
+                break
     valid = [start for start in starts if start is not None]
     gains = [difference(score, start) for score, start in zip(scores, starts, strict=True) if start is not None]
     bounds = interval(gains, recent_noise(state.repeats)) if len(gains) > 1 and not problem else None

@@ -1,24 +1,42 @@
 """Fresh pairs of measurements, taken side by side on the devices that no role needs."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections import deque
+from typing import Self
 
 from eat.journal.events import Measured, Purpose
 from eat.journal.state import RunState
 from eat.judge.scorer import Scorer
-from eat.waiting import all_of
+from eat.waiting import cancel
 
 MOST_AT_ONCE = 4
 SLOW_EVAL_SEC = 10
 """Quicker pairs hold nothing up, and so are not worth one that is taken in vain."""
 
 
-async def fresh_pairs(
-    scorer: Scorer, purpose: Purpose, one: str, other: str, split: str = "dev"
-) -> AsyncIterator[tuple[Measured, Measured]]:
-    """In the order in which they were asked for, so that a test may stop at any of them as if they came one by one."""
-    while True:
-        for pair in await all_of(*(scorer.pair(purpose, one, other, split) for _ in range(_width(scorer)))):
-            yield pair
+class Pairs:
+    """They count in the order in which they were asked for, so a test may stop at any as if they came one by one.
+
+    Those still under way when it does are ended, which frees their devices.
+    """
+
+    def __init__(self, scorer: Scorer, purpose: Purpose, one: str, other: str, split: str = "dev") -> None:
+        self._scorer, self._arguments = scorer, (purpose, one, other, split)
+        self._ahead: deque[asyncio.Task[tuple[Measured, Measured]]] = deque()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await cancel(list(self._ahead))
+
+    async def take(self, most: int) -> tuple[Measured, Measured]:
+        """The next pair. With it, at most `most` are under way."""
+        while len(self._ahead) < min(_width(self._scorer), most):
+            self._ahead.append(asyncio.create_task(self._scorer.pair(*self._arguments)))
+        pair = await self._ahead[0]
+        self._ahead.popleft()
+        return pair
 
 
 def side_by_side(state: RunState) -> bool:

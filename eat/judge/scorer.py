@@ -74,11 +74,13 @@ class Scorer:
             pass
         return measured
 
-    async def pair(self, purpose: Purpose, one: str, other: str, split: str = "dev") -> tuple[Measured, Measured]:
+    async def pair(
+        self, purpose: Purpose, one: str, other: str, split: str = "dev", *, owner: str = "gate"
+    ) -> tuple[Measured, Measured]:
         """Fresh measurements of two commits: one device, one new seed, random order."""
         seed = self.fresh_seed()
         order = self._random.sample([one, other], 2)
-        measured = await self.measure("gate", purpose, *(Job(commit, seed, split) for commit in order))
+        measured = await self.measure(owner, purpose, *(Job(commit, seed, split) for commit in order))
         return measured[order.index(one)], measured[order.index(other)]
 
     @asynccontextmanager

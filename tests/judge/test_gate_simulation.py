@@ -1,5 +1,6 @@
 import asyncio
 from dataclasses import replace
+from itertools import count
 from statistics import fmean
 
 import pytest
@@ -147,13 +148,15 @@ def test_a_champion_that_stops_passing_during_a_duel_loses_it():
     play(fails_below(50), scenario)
 
 
-def test_a_challenger_that_fails_once_is_never_ranked():
+@pytest.mark.parametrize(("devices", "gain"), [(1, 20), (4, 20), (4, 0)])
+def test_a_challenger_that_fails_once_is_never_ranked(devices, gain):
     async def scenario(run):
-        after_evals(run, 1, lambda: run.levels.update({commit: 0 for commit in run.levels if commit != START}))
-        decision = await run.challenge(20)
+        draw, draws = run.draw, count()
+        run.draw = lambda commit, seed: None if commit != START and next(draws) == 1 else draw(commit, seed)
+        decision = await run.challenge(gain)
         assert (decision.promoted, decision.score) == (False, None) and "it crashed" in decision.reason
 
-    play(fails_below(50), scenario)
+    play(World(devices=devices), scenario)
 
 
 def test_a_challenger_voided_during_its_duel_is_not_promoted():

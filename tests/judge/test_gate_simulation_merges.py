@@ -128,3 +128,34 @@ def test_a_loser_does_not_wait_for_the_gates_turn(tmp_path):
 
     decision = asyncio.run(lose())
     assert not decision.promoted and len(decision.pairs) == 1
+
+
+def test_a_candidate_that_trails_the_champion_costs_no_pairs_once_its_merge_has_lost(tmp_path):
+    async def trail():
+        gate, finish = begin(RunFolder(tmp_path), SlowSums, ["one", "two"], devices=4, eval_sec=60)
+        await gate.learn_noise()
+        for worker, change in zip(gate.state.workers.values(), [{"a": 5}, {"b": 0}], strict=True):
+            await finish(worker, change)
+        return await resumed(gate)
+
+    own, merge = asyncio.run(trail()).workers["1-two"].candidates
+    assert len(merge.decision.pairs) == 1 and not own.decision.pairs and "nor was its merge" in own.decision.reason
+
+
+def test_a_candidate_that_only_its_merge_spoils_is_promoted(tmp_path):
+    class Clashing(SlowSums):
+        async def measure(self, owner, purpose, *jobs):
+            events = await super().measure(owner, purpose, *jobs)
+            for event in events:
+                event.result.score -= 20 * self.state.candidates[event.commit].is_merge
+            return events
+
+    async def clash():
+        gate, finish = begin(RunFolder(tmp_path), Clashing, ["one", "two"], devices=4, eval_sec=60)
+        await gate.learn_noise()
+        for worker, change in zip(gate.state.workers.values(), [{"a": 5}, {"b": 8}], strict=True):
+            await finish(worker, change)
+        return await resumed(gate)
+
+    state = asyncio.run(clash())
+    assert state.champion.candidate is state.workers["1-two"].candidates[0]

@@ -1,6 +1,7 @@
 """How many of the gate's pairs are taken side by side, and in what order they count."""
 
 import asyncio
+from contextlib import nullcontext
 from itertools import count
 from types import SimpleNamespace
 
@@ -8,12 +9,12 @@ import pytest
 
 from eat.journal.events import TeamProposed, WorkerStarted
 from eat.journal.state import RunState
-from eat.judge.pairs import fresh_pairs
+from eat.judge.pairs import Pairs
 from eat.team import Role, Team
 from tests.support.journals import START, first_event
 
 
-def take(pair, wanted, *, devices=4, at_work=0, per_eval=1, noisy=True, eval_sec=60):
+def take(pair, wanted, *, devices=4, at_work=0, per_eval=1, noisy=True, eval_sec=60, most=12, then=tuple):
     state = RunState(first_event(devices=devices, eval_sec=eval_sec))
     state.noisy = noisy
     state.apply(TeamProposed(1, Team([Role(f"w{number}") for number in range(at_work)])))
@@ -22,8 +23,11 @@ def take(pair, wanted, *, devices=4, at_work=0, per_eval=1, noisy=True, eval_sec
     scorer = SimpleNamespace(state=state, pool=SimpleNamespace(per_eval=per_eval), pair=pair)
 
     async def main():
-        pairs = fresh_pairs(scorer, "gate", "new", "old")
-        return [await anext(pairs) for _ in range(wanted)]
+        try:
+            async with Pairs(scorer, "gate", "new", "old") as pairs:
+                return [await pairs.take(most) for _ in range(wanted)]
+        finally:
+            then()
 
     return asyncio.run(main())
 
@@ -36,6 +40,7 @@ def take(pair, wanted, *, devices=4, at_work=0, per_eval=1, noisy=True, eval_sec
         ({"at_work": 2}, 2),
         ({"at_work": 6}, 1),
         ({"per_eval": 2}, 2),
+        ({"most": 3}, 3),
         ({"noisy": False}, 1),
         ({"eval_sec": 1}, 1),
     ],
@@ -62,17 +67,21 @@ def test_a_pair_that_ends_early_does_not_count_early():
     assert take(pair, 6) == [0, 1, 2, 3, 4, 5]
 
 
-def test_a_failure_ends_the_other_pairs_before_it_is_raised():
+@pytest.mark.parametrize("outcome", [nullcontext(), pytest.raises(OSError, match="No space left")])
+def test_pairs_that_are_no_longer_wanted_are_ended(outcome):
     numbers, ended = count(), []
 
     async def pair(*_):
-        if next(numbers) == 2:
-            raise OSError("No space left")
+        if next(numbers) == 0:
+            await asyncio.sleep(0)
+            if not isinstance(outcome, nullcontext):
+                raise OSError("No space left")
+            return
         try:
             await asyncio.Future()
         finally:
             ended.append(True)
 
-    with pytest.raises(OSError, match="No space left"):
-        take(pair, 1)
-    assert len(ended) == 3
+    with outcome:
+        take(pair, 1, then=lambda: ended.append("left"))
+    assert ended == [True, True, True, "left"]
