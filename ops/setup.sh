@@ -20,8 +20,6 @@ install() {
     [ "$stamp" -nt pyproject.toml ] && [ "$stamp" -nt constraints.txt ] && return
     echo "Installing EAT${1:+ with $1} into .venv"
     "${pip[@]}" -e ".${1:+[$1]}"
-    # The tests compare with its plain reference, which needs none of its dependencies.
-    [[ ,$1, != *,dev,* ]] || "${pip[@]}" --no-deps fla-core
     touch "$stamp"
 }
 
