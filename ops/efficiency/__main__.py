@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from ops.efficiency.arms import ARMS
+from ops.efficiency.bounds import fewest_hours, fewest_usd
 from ops.efficiency.profiles import CROWD, PROFILES
 from ops.efficiency.trial import run_trial
 
@@ -62,7 +63,8 @@ def main():
             f"8 workers on 2 devices: idle {crowd.idle_in_journal:.2%} of the waiting time by the journal, and "
             f"{crowd.idle_in_jobs:.2%} as the jobs saw it"
         )
-    print("Fewest possible hours:", ", ".join(f"{name} {work[name].fewest_hours:.2f}" for name in profiles))
+    for unit, fewest in (("dollars", fewest_usd), ("hours", fewest_hours)):
+        print(f"Fewest possible {unit}:", ", ".join(f"{name} {fewest(work[name]):.2f}" for name in profiles))
     doubles = sum(f.double_leases for f in figures.values())
     print(f"Double leases: {doubles}")
     if not whole:

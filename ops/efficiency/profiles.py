@@ -4,7 +4,6 @@ docs/efficiency.md says which figures come from the original's runs and which ar
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 READING_CALLS, READING_TOKENS = 10, 2000
 """What a role reads as it starts, and reads again after each hand-over: ten calls and 20,000 tokens."""
@@ -52,19 +51,6 @@ class Profile:
         if (part.calls - step) % self.eval_every == 0:
             return True, self.eval_sec
         return False, next((seconds for every, seconds in self.jobs.items() if step % every == 0), 0)
-
-    @property
-    def fewest_hours(self):
-        """The longest chain of parts that need each other. No arrangement that does the same work can be quicker."""
-        call_sec = FIRST_TOKEN_SEC + self.output_tokens / TOKENS_PER_SEC
-
-        @cache
-        def end_sec(name):
-            part = next(part for part in self.parts if part.name == name)
-            own_sec = sum(call_sec + self.job(part, step)[1] for step in range(1, part.calls + 1))
-            return max(map(end_sec, part.needs), default=0) + own_sec
-
-        return max(end_sec(part.name) for part in self.parts) / 3600
 
 
 def lines(calls, *, readers=(), after=None):
@@ -150,6 +136,15 @@ PROFILES = {
         eval_sec=60,
         eval_every=20,
         jobs={35: 420, 6: 20},
+    ),
+    "tuning": Profile(
+        "opus",
+        lines(
+            {"router": (210, 90, 150), "gemm": (100, 280, 120), "permute": (140, 70, 250), "sweep": (80, 160, 60)},
+        ),
+        eval_sec=180,
+        eval_every=40,
+        jobs={20: 480, 7: 30},
     ),
 }
 CROWD = Profile(

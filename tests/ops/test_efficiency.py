@@ -3,6 +3,7 @@
 import pytest
 
 from ops.efficiency.arms import ARMS, phases
+from ops.efficiency.bounds import fewest_hours, fewest_usd
 from ops.efficiency.clock import NoTaskClock
 from ops.efficiency.leases import double_leases, idle_share
 from ops.efficiency.profiles import PROFILES, Profile, lines
@@ -42,7 +43,8 @@ def test_a_waiting_worker_is_kept_warm_and_a_dear_one_hands_over():
     assert (figures.handovers, figures.renewals, figures.tokens["ephemeral_1h_input_tokens"]) == (1, 2, 0)
     assert figures.calls == 11 + 26 + 1 + 11  # The supervisor, the work, its report, and the hand-over
     assert figures.tokens["ephemeral_5m_input_tokens"] < 230_000  # The context was 80,000 when it waited.
-    assert figures.hours * 3600 == pytest.approx(profile.fewest_hours * 3600 + 420, abs=60)
+    assert 0.6 < fewest_usd(profile) / (figures.usd - figures.supervisor_usd) < 1
+    assert figures.hours * 3600 == pytest.approx(fewest_hours(profile) * 3600 + 420, abs=60)
 
 
 @pytest.mark.slow
