@@ -6,8 +6,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from eat.devices import amd, nvidia
 from eat.devices.model import Device
-from eat.devices.vendors import ToolFailed, amd_gpus, nvidia_gpus
+from eat.devices.vendors import ToolFailed
 from eat.errors import BadInput
 
 MAX_CPU_DEVICES = 8
@@ -29,31 +30,34 @@ def parse_gpus(text: str) -> list[int]:
 def visible_gpus(environ: Mapping[str, str]) -> list[Device]:
     failure = None
     try:
-        if nvidia := nvidia_gpus():
-            return _masked(nvidia, environ.get("CUDA_VISIBLE_DEVICES"))
+        if gpus := nvidia.gpus():
+            return _masked(gpus, environ.get("CUDA_VISIBLE_DEVICES"))
     except ToolFailed as error:
         failure = error
-    amd = amd_gpus()
-    if failure and not amd:
+    allowed = amd.gpus()
+    if failure and not allowed:
         raise failure
     # HIP's mask, or CUDA's in its place, indexes what ROCm's leaves.
-    allowed = _masked(amd, environ.get("ROCR_VISIBLE_DEVICES"))
-    return _masked(allowed, environ.get("HIP_VISIBLE_DEVICES", environ.get("CUDA_VISIBLE_DEVICES")))
+    for name in ("ROCR", "HIP" if "HIP_VISIBLE_DEVICES" in environ else "CUDA"):
+        allowed = _masked([[gpu] for gpu in allowed], environ.get(f"{name}_VISIBLE_DEVICES"))
+    return allowed
 
 
-def _masked(devices: list[Device], mask: str | None) -> list[Device]:
-    """As in the runtimes, the first entry that names no single device ends the list."""
+def _masked(gpus: list[list[Device]], mask: str | None) -> list[Device]:
+    """`gpus` has the devices of each. As in the runtimes, the first entry that names no single thing ends the list."""
     if mask is None:
-        return devices
+        return [device for gpu in gpus for device in gpu]
+    named = {device.id: [device] for gpu in gpus for device in gpu}
+    named |= {gpu[0].instance.gpu: gpu for gpu in gpus if gpu and gpu[0].instance}
     allowed: list[Device] = []
     for entry in (entry.strip() for entry in mask.split(",")):
         if entry.isdecimal():
-            matches = devices[int(entry) : int(entry) + 1]
+            matches = gpus[int(entry) : int(entry) + 1]
         else:
-            matches = [device for device in devices if entry and device.id.startswith(entry)]
-        if len(matches) != 1 or matches[0] in allowed:
+            matches = [devices for name, devices in named.items() if entry and name.startswith(entry)]
+        if len(matches) != 1 or set(matches[0]) & set(allowed):
             break
-        allowed += matches
+        allowed += matches[0]
     return allowed
 
 
@@ -84,9 +88,13 @@ def select_devices(gpus: str | None, environ: Mapping[str, str]) -> list[Device]
     under = f" under {masks}" if masks else ""
     if not visible:
         raise BadInput(f"--gpus {gpus}: this machine has no GPU that nvidia-smi or amd-smi lists{under}. {on_cpu}")
-    if wanted is None:
-        return visible
-    if max(wanted) >= len(visible):
+    if wanted and max(wanted) >= len(visible):
         there = ",".join(map(str, range(len(visible))))
         raise BadInput(f"--gpus {gpus}: this machine has only GPU {there}{under}. Try --gpus {there}.")
-    return [visible[index] for index in wanted]
+    chosen = [visible[index] for index in wanted] if wanted else visible
+    if shared := next(filter(nvidia.shares_memory, chosen), None):
+        raise BadInput(
+            f"--gpus {gpus}: {shared.name} shares its cache and memory with other compute instances, so its timings "
+            "depend on their work. Name whole MIG instances or GPUs; `eat doctor` lists them."
+        )
+    return chosen

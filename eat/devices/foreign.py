@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Container, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from eat.devices import amd, nvidia
 from eat.devices.model import Device
-from eat.devices.vendors import ToolFailed, processes_on
+from eat.devices.vendors import ToolFailed
 
 POLL_SEC = 2.0
 LINGER_SEC = 0.3  # A driver lists a process for a moment after it has ended.
@@ -49,6 +50,10 @@ async def watch(devices: Sequence[Device], roots: Container[int] = ()) -> AsyncI
         if any(_is_foreign(pid, roots) for pids in left.values() for pid in pids):
             break
     disturbed.update(left)
+
+
+def processes_on(device: Device) -> set[int]:
+    return nvidia.processes_on(device) if device.kind == "nvidia" else amd.processes_on(device)
 
 
 async def _users(devices: Sequence[Device]) -> dict[Device, set[int]]:

@@ -6,6 +6,13 @@ from typing import Literal, NamedTuple
 from eat.sandbox.mounts import Mount
 
 
+class Instance(NamedTuple):
+    """Where one of NVIDIA's MIG instances is."""
+
+    gpu: str
+    place: int
+
+
 class Device(NamedTuple):
     id: str
     kind: Literal["cpu", "nvidia", "amd"]
@@ -17,6 +24,7 @@ class Device(NamedTuple):
     """What AMD's driver calls it in its list of processes."""
     host: str = ""
     """The cluster's node that has it. Empty on this machine."""
+    instance: Instance | None = None
 
 
 def device_mounts(devices: Sequence[Device]) -> list[Mount]:

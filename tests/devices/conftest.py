@@ -1,4 +1,5 @@
 import os
+from functools import partial
 
 import pytest
 
@@ -17,6 +18,6 @@ def machine(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.setenv("PATH", os.fspath(folder))
     monkeypatch.setattr("eat.devices.vendors.ROCM_BIN", os.fspath(folder))
-    for name in ("KFD", "DEV", "NVIDIA_GPUS"):
-        monkeypatch.setattr(f"eat.devices.vendors.{name}", tmp_path / name.lower())
-    return lambda count, vendor="nvidia": install(folder, count, vendor)
+    for name in ("amd.KFD", "amd.DEV", "nvidia.DEV", "nvidia.DRIVER_GPUS"):
+        monkeypatch.setattr(f"eat.devices.{name}", tmp_path / name.partition(".")[2].lower())
+    return partial(install, folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from eat.devices import vendors
+from eat.devices import nvidia
 from eat.devices.discover import parse_gpus, select_devices
 from eat.devices.model import Device, device_env, device_mounts
 from eat.errors import BadInput
@@ -134,11 +134,11 @@ def test_a_leftover_nvidia_tool_does_not_hide_amd_gpus(machine):
 
 def test_an_nvidia_node_is_found_by_its_minor_number(machine, tmp_path):
     machine(2)
-    (tmp_path / "nvidia_gpus/0000:e1:00.0").mkdir(parents=True)
+    (tmp_path / "driver_gpus/0000:e1:00.0").mkdir(parents=True)
     information = "Model: \t\t NVIDIA H100\nGPU UUID: \t GPU-????????-????\nDevice Minor: \t 0\nGPU Excluded:\t No\n"
-    (tmp_path / "nvidia_gpus/0000:e1:00.0/information").write_text(information)
+    (tmp_path / "driver_gpus/0000:e1:00.0/information").write_text(information)
     mounted = {mount.source for mount in device_mounts(select_devices("1", {}))}
-    assert mounted == {*vendors.NVIDIA_SHARED, "/dev/nvidia0"}
+    assert mounted == {*nvidia.SHARED_NODES, "/dev/nvidia0"}
 
 
 def test_cudas_module_is_loaded_before_a_sandbox_needs_it(machine, tmp_path):
@@ -220,9 +220,9 @@ def test_without_gpus_half_of_the_cores_are_devices(monkeypatch, cores, taken):
 
 
 def test_a_job_sees_only_its_devices():
-    cpu, nvidia, amd = Device("cpu-1", "cpu", "", 1), Device("GPU-a", "nvidia", "", 5), Device("b", "amd", "", 5)
+    cpu, cuda, amd = Device("cpu-1", "cpu", "", 1), Device("GPU-a", "nvidia", "", 5), Device("b", "amd", "", 5)
     assert device_env([cpu], isolated=True)["CUDA_VISIBLE_DEVICES"] == ""
-    assert device_env([nvidia], isolated=True).items() >= {"CUDA_VISIBLE_DEVICES": "GPU-a", "EAT_GPUS": "0"}.items()
+    assert device_env([cuda], isolated=True).items() >= {"CUDA_VISIBLE_DEVICES": "GPU-a", "EAT_GPUS": "0"}.items()
     assert "ROCR_VISIBLE_DEVICES" not in device_env([amd], isolated=True)
     assert (
         device_env([amd], isolated=False).items() >= {"ROCR_VISIBLE_DEVICES": "5", "HIP_VISIBLE_DEVICES": "0"}.items()
