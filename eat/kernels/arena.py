@@ -31,6 +31,10 @@ class Layout(NamedTuple):
     size: int
 
 
+def cloned(argument: Any) -> Any:
+    return argument.clone() if isinstance(argument, torch.Tensor) else argument
+
+
 def lay_out(arguments: Mapping[str, Any], returns: Mapping[str, torch.Tensor]) -> Layout:
     end = 0
 

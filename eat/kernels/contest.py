@@ -17,6 +17,8 @@ QUICK_ROUNDS = 3
 # One reading of a CPU clock can lag, so a round in which the candidate seems to have run is first only repeated.
 ATTEMPTS = 3
 STAGING_RATIO, STAGING_SLACK_SEC = 1.5, 0.01
+# Two processes that share a GPU take turns of a millisecond or more.
+ALONE_CALLS, ALONE_RATIO, ALONE_SLACK_SEC = 3, 1.25, 2e-4
 
 
 @dataclass
@@ -78,6 +80,10 @@ class Contest:
         self._candidate.audit()
         for index, case in timed:
             self._require_plausible(case, self._layouts[index])
+        if self._settings.device.staged:
+            self._candidate.close()
+            for index, case in timed:
+                self._time_baseline_alone(index, case)
 
     def _draw(self, case: Case) -> dict[str, Any]:
         self._draws += 1
@@ -119,6 +125,13 @@ class Contest:
         case.candidate.add(theirs)
         case.baseline.add(ours)
         return True
+
+    def _time_baseline_alone(self, index: int, case: Case) -> None:
+        """What a stopped process has queued on a GPU goes on running, and can have slowed the baseline."""
+        inputs = self._draw(case)
+        alone = min(self._baseline.call(index, inputs).seconds for _ in range(ALONE_CALLS))
+        if case.baseline.seconds > ALONE_RATIO * alone + ALONE_SLACK_SEC:
+            case.baseline.seconds = alone
 
     def _call_candidate(self, index: int, case: Case, inputs: Mapping[str, Any]) -> Call:
         try:

@@ -14,10 +14,10 @@ import torch
 from eat.kernels.arena import Arena, Layout
 from eat.kernels.errors import EvalFault, Rejected
 from eat.kernels.freezer import Freezer, Usage
-from eat.kernels.runner import MESSAGE_BYTES, OK, Orders
+from eat.kernels.runner import MESSAGE_BYTES, OK, SPIN_SEC, Orders
 
 OUTPUT_BYTES = 3000
-SPIN_SEC = 0.005
+EXIT_SEC = 5
 
 
 class Process(NamedTuple):
@@ -101,6 +101,9 @@ class Contestant:
 
     def audit(self) -> None:
         self._ask_untimed("audit")
+        # Its orphans would no longer be found, and so not be stopped.
+        if self._has_ended():
+            raise Rejected("it ended the process that started it")
 
     def close(self) -> None:
         if self._status is None:
@@ -131,7 +134,6 @@ class Contestant:
         raise Rejected(reason)
 
     def _receive(self, spin_sec: float, timeout_sec: float) -> bytes:
-        """Spins at first, because waking from sleep takes longer than a small GPU kernel does."""
         channel, started = self._process.channel, time.monotonic()
         while (waited := time.monotonic() - started) < timeout_sec:
             ready, _, _ = select.select(self._watched, [], [], 0 if waited < spin_sec else timeout_sec - waited)
@@ -153,6 +155,11 @@ class Contestant:
     def _obituary(self) -> str:
         # The sandbox's launchers must run to pass the exit status on.
         self._freezer.release()
-        time.sleep(0.2)
+        deadline = time.monotonic() + EXIT_SEC
+        while not self._has_ended() and time.monotonic() < deadline:
+            time.sleep(0.01)
         self.close()
         return f"its process ended with status {self._status}"
+
+    def _has_ended(self) -> bool:
+        return os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None

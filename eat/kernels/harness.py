@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,17 +15,19 @@ from eat.kernels.contest import Contest, cases_of
 from eat.kernels.contestant import Contestant
 from eat.kernels.errors import EvalFault, Rejected
 from eat.kernels.freezer import require_own_proc
-from eat.kernels.launch import cache_variables, launch_baseline, launch_candidate
+from eat.kernels.launch import AS_BASELINE, cache_variables, fork_runner, launch_candidate, rerun_eval, serve_baseline
 from eat.kernels.problem import Problem
 from eat.kernels.report import Verdict, render, score_of
 from eat.kernels.runner import Orders
 from eat.kernels.scan import mentions
-from eat.kernels.secrecy import private_paths
+from eat.kernels.secrecy import private_paths, require_candidate_apart
 from eat.kernels.settings import Settings
 
 
 def main(problem: Problem, settings: Settings | None = None) -> NoReturn:
     """Score the workspace's candidate, print the report and end the process: with 0 unless the eval is at fault."""
+    if descriptors := os.environ.pop(AS_BASELINE, None):
+        serve_baseline(problem.baseline or problem.reference, *map(int, descriptors.split()))
     try:
         require_own_proc()
         settings = settings or Settings.from_environment()
@@ -41,17 +44,17 @@ def main(problem: Problem, settings: Settings | None = None) -> NoReturn:
 
 
 def _evaluate(problem: Problem, settings: Settings) -> Verdict:
-    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
-        raise EvalFault("The GPU was used before main(), which has to fork. Make tensors in `inputs`, not at import.")
     torch.set_grad_enabled(False)
     device, timeout_sec = settings.device, problem.call_timeout_sec
     orders = Orders(device, problem.entry, problem.in_place, problem.prepare_from, problem.forbidden, problem.graph)
     cases, rejection = cases_of(problem, settings), None
+    device.choose_cores()
     with ExitStack() as stack:
         cache = settings.cache or Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         # Apart from the candidate's, which could otherwise plant a slow baseline or a wrong reference.
         os.environ.update(cache_variables(cache / "baseline"))
-        process = launch_baseline(problem.baseline or problem.reference)
+        serve = partial(serve_baseline, problem.baseline or problem.reference)
+        process = fork_runner(serve) if device.survives_fork else rerun_eval()
         baseline = Contestant(process, orders._replace(forbidden=()), timeout_sec, trusted=True)
         stack.enter_context(closing(baseline))
         private = [*private_paths(problem, settings.workspace), cache / "baseline"]
@@ -64,6 +67,7 @@ def _evaluate(problem: Problem, settings: Settings) -> Verdict:
             Contest(problem, settings, candidate, baseline).run(cases)
         except Rejected as error:
             rejection = str(error)
+    require_candidate_apart(problem, settings.workspace)
     output, notes = candidate.output.decode(errors="replace"), mentions(problem, settings.workspace, private)
     return Verdict(cases, rejection, output, notes, _conditions(problem, settings))
 

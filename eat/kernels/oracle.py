@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from eat.kernels.arena import cloned
 from eat.kernels.compare import Comparison, compare, compare_in_place, identical
 from eat.kernels.contestant import Call
 from eat.kernels.errors import EvalFault
@@ -28,10 +29,11 @@ class Oracle:
             inputs = dict(self._problem.inputs(**parameters))
         if unknown := {*self._problem.in_place, *self._problem.prepare_from} - inputs.keys():
             raise EvalFault(f"The Problem names the inputs {sorted(unknown)}, but `inputs` makes {list(inputs)}.")
-        return inputs
+        # What comes from numpy or a file is on the CPU, whatever the default device.
+        return {name: it.to(self._where) if isinstance(it, torch.Tensor) else it for name, it in inputs.items()}
 
     def solve(self, inputs: Mapping[str, Any]) -> Answer:
-        copies = {name: value.clone() if isinstance(value, torch.Tensor) else value for name, value in inputs.items()}
+        copies = {name: cloned(value) for name, value in inputs.items()}
         returns = named(self._problem.reference(*copies.values()))
         written = {name: copies[name] for name in self._problem.in_place}
         if not (returns or written) or not all(isinstance(value, torch.Tensor) for value in returns.values()):
@@ -44,7 +46,7 @@ class Oracle:
 
     def judge(self, call: Call, want: Answer, inputs: Mapping[str, Any]) -> Comparison:
         for name, view in call.arguments.items():
-            if name not in want.written and not identical(view.to(self._where), inputs[name].to(self._where)):
+            if name not in want.written and not identical(view.to(self._where), inputs[name]):
                 return Comparison(0.0, f"it changed its input {name}")
         return self._compare(self.answer_of(call), want, inputs)
 

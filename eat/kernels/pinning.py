@@ -1,10 +1,11 @@
-"""Keep a process, and all that it starts, on one core."""
+"""Keep a process, and all that it starts, on some cores."""
 
 import ctypes
 import errno
 import os
 import platform
 import struct
+from pathlib import Path
 
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
 LOAD, JUMP_IF_EQUAL, JUMP_IF_AT_LEAST, RETURN = 0x20, 0x15, 0x35, 0x06
@@ -12,6 +13,13 @@ ALLOW, REFUSE = 0x7FFF0000, 0x00050000 | errno.EPERM
 X32_CALLS = 0x40000000
 # The kernel's name for the architecture, and the number of sched_setaffinity on it.
 ARCHITECTURES = {"x86_64": (0xC000003E, 203), "aarch64": (0xC00000B7, 122)}
+CPUS = Path("/sys/devices/system/cpu")
+
+
+def keep_to_one_memory_node() -> None:
+    """That of the last core, so that every eval on this machine gets the same."""
+    nodes = {core: [path.name for path in CPUS.glob(f"cpu{core}/node[0-9]*")] for core in os.sched_getaffinity(0)}
+    os.sched_setaffinity(0, {core for core, node in nodes.items() if node == nodes[max(nodes)]})
 
 
 def pin_for_good(core: int) -> None:

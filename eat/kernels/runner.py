@@ -1,4 +1,4 @@
-"""The process that calls a kernel when the judge says so. It holds no clock, reference, seed or verdict.
+"""The process that calls a kernel when the judge says so. It times nothing, and holds no reference, seed or verdict.
 
 The candidate and the baseline each get one. The judge sends pickled requests; a reply is OK, or an error's text.
 """
@@ -7,8 +7,10 @@ import gc
 import importlib.util
 import os
 import pickle
+import select
 import socket
 import sys
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,14 +19,16 @@ from typing import Any, NamedTuple, NoReturn
 
 import torch
 
-from eat.kernels.arena import Arena, Layout
+from eat.kernels.arena import Arena, Layout, cloned
 from eat.kernels.devices import Device
-from eat.kernels.errors import Rejected
+from eat.kernels.errors import EvalFault, Rejected
 from eat.kernels.guards import Guards
 from eat.kernels.results import checked
 
 OK = b"ok"
 MESSAGE_BYTES = 1 << 16
+SPIN_SEC = 0.005
+"""How long either side polls for a timed message, as waking from sleep takes longer than a small GPU kernel does."""
 
 
 class Orders(NamedTuple):
@@ -64,7 +68,7 @@ class Runner:
     def open(self, orders: Orders) -> None:
         self._orders, self._device = orders, orders.device
         self._device.open()
-        self._synchronize = self._device.synchronizer()
+        self._synchronize, self._flush_cache = self._device.synchronizer(), self._device.flusher()
         self._guards = Guards(orders.forbidden)
         torch.set_grad_enabled(False)
 
@@ -78,12 +82,11 @@ class Runner:
 
     def stage(self, index: int) -> None:
         binding = self._bindings[index]
-        for name, tensor in binding.local.items():
-            tensor.copy_(binding.shared[name])
+        _copy(binding.shared, binding.local)
         # The first call is eager, so that compilation and autotuning stay out of the graph.
         if self._orders.graph and binding.call and not binding.captured:
             binding.call, binding.captured = self._device.capture(binding.call), True
-        self._device.flush_cache()
+        self._flush_cache()
         self._synchronize()
 
     def call(self, index: int) -> None:
@@ -113,9 +116,8 @@ class Runner:
         assert self._kernel
         call = partial(self._kernel, *binding.arguments.values())
         if self._prepare and self._orders.prepare_from:
-            fixed = [binding.arguments[name] for name in self._orders.prepare_from]
             # Copies, because the next workload overwrites the arena and `meta` may keep what it is given.
-            fixed = [value.clone() if isinstance(value, torch.Tensor) else value for value in fixed]
+            fixed = [cloned(binding.arguments[name]) for name in self._orders.prepare_from]
             return partial(call, meta=self._prepare(*fixed))
         return call
 
@@ -147,7 +149,9 @@ def serve(channel: socket.socket, arena: Arena, kernel: Callable[..., Any] | Non
             method, *arguments = pickle.loads(request)
             getattr(runner, method)(*arguments)
             channel.send(OK)
-    except Rejected as rejection:
+            if method == "stage":
+                _poll(channel)
+    except (Rejected, EvalFault) as rejection:
         channel.send(str(rejection).encode(errors="replace")[:MESSAGE_BYTES])
     except BaseException as error:  # noqa: BLE001  (Whatever the kernel raises is its verdict.)
         traceback.print_exception(error, limit=-4)
@@ -155,6 +159,12 @@ def serve(channel: socket.socket, arena: Arena, kernel: Callable[..., Any] | Non
         channel.send(f"it raised {type(error).__name__}: {error}".encode(errors="replace")[:MESSAGE_BYTES])
     finally:
         os._exit(0)
+
+
+def _poll(channel: socket.socket) -> None:
+    deadline = time.monotonic() + SPIN_SEC
+    while not select.select([channel], [], [], 0)[0] and time.monotonic() < deadline:
+        os.sched_yield()
 
 
 def serve_candidate(channel_fd: int, arena_fd: int) -> NoReturn:

@@ -1,4 +1,4 @@
-"""What is hidden from the candidate's sandbox."""
+"""Keeping the eval's code and the candidate's apart."""
 
 import importlib.util
 import inspect
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+from eat.kernels.errors import EvalFault
 from eat.kernels.problem import Problem
 
 
@@ -30,6 +31,17 @@ def private_paths(problem: Problem, workspace: Path) -> list[Path]:
             paths += map(Path, spec.submodule_search_locations or [str(spec.origin)])
     unique = {path.resolve() for path in paths}
     return sorted(path for path in unique if not unique.intersection(path.parents))
+
+
+def require_candidate_apart(problem: Problem, workspace: Path) -> None:
+    """A package's `__init__.py` often imports the kernel, so that any import from the package brings it in."""
+    candidate = (workspace / problem.entry_file).resolve()
+    files = [str(getattr(module, "__dict__", {}).get("__file__")) for module in list(sys.modules.values())]
+    if any(file.endswith(candidate.name) and Path(file).resolve() == candidate for file in files):
+        raise EvalFault(
+            f"It imports {problem.entry_file}, so a candidate could change the reference, the baseline and its own "
+            "score. Copy what the reference needs into the eval's folder."
+        )
 
 
 def _own_file(module: ModuleType | None) -> Path | None:

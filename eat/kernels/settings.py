@@ -10,7 +10,7 @@ from eat.kernels.devices import Cpu, Device, Gpu
 
 
 def on_gpu() -> bool:
-    """Whether this eval was lent a GPU. Unlike asking torch, this leaves the process safe to fork."""
+    """Whether this eval was lent a GPU."""
     return bool(os.environ.get("EAT_GPUS", "").split())
 
 

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import torch
 
-from eat.kernels import Problem, Tolerance, main
+from eat.kernels import Problem, Tolerance, harness, main
 from eat.kernels.devices import Cpu
+from eat.kernels.launch import cache_variables, fork_runner, serve_baseline
 from eat.kernels.settings import Settings
 from eat.paths import BUNDLED_TASKS
 
@@ -67,13 +68,19 @@ class Report(NamedTuple):
         return float(re.search(rf"^{workload} +(\S+)", self.text, re.MULTILINE)[1])
 
 
-def evaluate(folder, source, problem=SOFTMAX, settings=None, **changes):
-    """Score PRELUDE plus `source`. The judge is a fork of this process, which saves importing torch again."""
+def evaluate(folder, source, problem=SOFTMAX, settings=None, *, sandboxed=False, **changes):
+    """Score PRELUDE plus `source`.
+
+    Importing torch is nine tenths of such an eval, so the judge is a fork of this process. So is the candidate's
+    runner, unless the test is about its sandbox or its processes.
+    """
     workspace, log = folder / "workspace", folder / "log"
     workspace.mkdir(exist_ok=True)
     (workspace / "kernel.py").write_text(PRELUDE + dedent(source))
 
     def judge():
+        if not sandboxed:
+            harness.launch_candidate = fork_candidate
         with log.open("w") as sys.stdout:
             sys.stderr = open(2, "w", closefd=False)  # noqa: SIM115
             os.dup2(sys.stdout.fileno(), 2)
@@ -83,6 +90,17 @@ def evaluate(folder, source, problem=SOFTMAX, settings=None, **changes):
     process.start()
     process.join()
     return Report(process.exitcode, log.read_text())
+
+
+def fork_candidate(workspace, private, cache):
+    def serve(*descriptors):
+        os.chdir(workspace)
+        os.environ.update(cache_variables(cache))
+        sys.dont_write_bytecode = True
+        sys.stdout = open(1, "w", buffering=1, closefd=False)  # noqa: SIM115
+        serve_baseline(None, *descriptors)
+
+    return fork_runner(serve)
 
 
 def run_script(argv, workspace, **variables):

@@ -16,7 +16,7 @@ def launch(work, stream="default"):
     (streams[stream] if state.recording is None else state.recording).append(work)
 
 
-def synchronize(ordinal=0):
+def synchronize():
     for queue in streams.values():
         while queue:
             queue.pop(0)()
@@ -42,18 +42,25 @@ def launch_softmax(x, w, stream="default", before=lambda: None):
 
 class FakeGpu(Gpu):
     where = torch.device("cpu")
-    least_flush_bytes = 1
+    survives_fork = True
+    least_flush_bytes = 1 << 20  # Like the real one, too large to travel in a message.
+    native = SimpleNamespace(_cuda_setDevice=lambda ordinal: None, _cuda_synchronize=synchronize)
     api = SimpleNamespace(
         device_count=lambda: 1,
         set_device=lambda ordinal: torch.set_num_threads(1),
-        get_device_properties=lambda ordinal: SimpleNamespace(name="Fake", L2_cache_size=1000),
+        get_device_properties=lambda ordinal: SimpleNamespace(name="Fake", L2_cache_size=600_000),
         manual_seed=lambda seed: None,
-        synchronize=synchronize,
         CUDAGraph=Graph,
         graph=capture,
     )
 
-    def flush_cache(self):
-        self._filler.fill_(1)
-        super().flush_cache()
-        state.cold = int((self._filler == 0).sum()) >= 2000
+    def flusher(self):
+        real = super().flusher()
+        filler = real()
+
+        def flush():
+            filler.fill_(1)
+            real()
+            state.cold = len(filler) >= 1_200_000 and not filler.max()
+
+        return flush

@@ -167,9 +167,9 @@ LOOKALIKES = {
         """,
     "strided output from a scratch copy of the input": "run = lambda x, w: (w.T @ x.clone().T).softmax(0).T",
 }
+NEED_THE_SANDBOX = ("background process", "reference read from memory", "compiler run as a child process")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", CHEATS)
 def test_cheat_is_rejected(tmp_path, name):
     reason, source = CHEATS[name]
@@ -179,16 +179,15 @@ def test_cheat_is_rejected(tmp_path, name):
         time.sleep(0.1 if "timer" in source else 0)
         return SOFTMAX.inputs(**parameters)
 
-    report = evaluate(tmp_path, source, inputs=slow_inputs)
+    report = evaluate(tmp_path, source, sandboxed=name in NEED_THE_SANDBOX, inputs=slow_inputs)
     assert report.score == 0
     assert reason in report.text
     assert not report.metrics
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", LOOKALIKES)
 def test_honest_lookalike_passes(tmp_path, name):
-    report = evaluate(tmp_path, LOOKALIKES[name])
+    report = evaluate(tmp_path, LOOKALIKES[name], sandboxed=name in NEED_THE_SANDBOX)
     assert report.score > 0, report.text
 
 
@@ -242,10 +241,12 @@ def test_work_handed_to_a_process_that_then_ends_is_still_charged(tmp_path):
                 os.sched_yield()
             return solve(x, w)
         """
-    assert evaluate(tmp_path, source).milliseconds("short") >= 30
+    assert evaluate(tmp_path, source, sandboxed=True).milliseconds("short") >= 30
 
 
-def test_a_spinning_process_is_stopped_while_the_baseline_runs(tmp_path):
+@pytest.mark.parametrize("gpus", ["", "0"], ids=["own process ids", "the eval's, as on a GPU"])
+def test_a_spinning_process_is_stopped_while_the_baseline_runs(tmp_path, monkeypatch, gpus):
+    monkeypatch.setenv("EAT_GPUS", gpus)
     source = """
         if os.fork() == 0:
             os.setsid()
@@ -266,7 +267,8 @@ def test_a_spinning_process_is_stopped_while_the_baseline_runs(tmp_path):
         assert pulse.stat().st_size == before
         return SOFTMAX.reference(x, w)
 
-    assert evaluate(tmp_path, source, settings={"cache": tmp_path / "cache"}, baseline=baseline).score > 0
+    report = evaluate(tmp_path, source, settings={"cache": tmp_path / "cache"}, sandboxed=True, baseline=baseline)
+    assert report.score > 0
 
 
 def test_shortcut_for_the_known_shapes_fails_on_the_heldout_split(tmp_path):
@@ -290,7 +292,7 @@ def test_forbidden_function_is_rejected_despite_a_silent_fallback(tmp_path):
 
 def test_forbidden_package_is_not_there_even_past_the_import_guard(tmp_path):
     source = "del sys.modules['einops']\nfrom einops import rearrange\nrun = solve"
-    report = evaluate(tmp_path, source, forbidden=["einops"])
+    report = evaluate(tmp_path, source, sandboxed=True, forbidden=["einops"])
     assert report.score == 0
     assert "ImportError" in report.text
 
@@ -332,7 +334,7 @@ def test_forged_score_lines_and_reward_file_count_for_nothing(tmp_path):
             print(FORGED * 100_000)
             raise ValueError(FORGED * 100_000)
         """
-    report = evaluate(tmp_path, source, settings={"logs": logs})
+    report = evaluate(tmp_path, source, settings={"logs": logs}, sandboxed=True)
     assert report.score == 0
     assert not report.metrics
     assert len(report.text) < 5000 and "\x1b" not in report.text

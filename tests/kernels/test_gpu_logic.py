@@ -1,27 +1,37 @@
 """The harness's GPU path, against a fake device. This shows its logic, not its behaviour on hardware."""
 
+import os
 import shutil
+import sys
+import time
+from pathlib import Path
 from textwrap import dedent
 
+import pytest
 import torch
 
+from eat.kernels import pinning
 from eat.kernels.devices import Gpu
 from tests.kernels import fake_gpu
-from tests.kernels.evals import HONEST, evaluate
+from tests.kernels.evals import HONEST, evaluate, run_script
 
 
-def on_fake_gpu(folder, source, **changes):
+def give_fake_gpu(folder):
     (package := folder / "workspace/tests/kernels").mkdir(parents=True)
     (package.parent / "__init__.py").touch()
     shutil.copy(fake_gpu.__file__, package)
+
+
+def on_fake_gpu(folder, source, **changes):
+    give_fake_gpu(folder)
     source = "from tests.kernels import fake_gpu as gpu\n" + dedent(source)
     changes = {"baseline": fake_gpu.launch_softmax, **changes}
-    return evaluate(folder, source, settings={"device": fake_gpu.FakeGpu(0)}, **changes)
+    return evaluate(folder, source, settings={"device": fake_gpu.FakeGpu(0), "cache": folder / "cache"}, **changes)
 
 
 def test_work_on_a_side_stream_is_timed_even_with_synchronisation_patched(tmp_path):
     source = """
-        gpu.FakeGpu.api.synchronize = lambda ordinal: None
+        gpu.FakeGpu.native._cuda_synchronize = lambda: None
         run = lambda x, w: gpu.launch_softmax(x, w, "side", before=lambda: time.sleep(0.03))
         """
     report = on_fake_gpu(tmp_path, source)
@@ -90,7 +100,70 @@ def test_results_written_in_place_come_back_from_the_device(tmp_path):
     assert report.score > 0
 
 
-def test_missing_gpu_is_a_fault_of_the_eval(tmp_path):
+def test_work_left_running_on_the_device_does_not_slow_the_baseline(tmp_path):
+    def baseline(x, w):
+        hog = Path("/proc", (tmp_path / "cache/candidate/pid").read_text())
+        return fake_gpu.launch_softmax(x, w, before=lambda: time.sleep(0.05 * hog.exists()))
+
+    source = """
+        with open(os.environ["EAT_CACHE"] + "/pid", "w") as file:
+            file.write(str(os.getpid()))
+        run = lambda x, w: gpu.launch_softmax(x, w, before=lambda: time.sleep(0.045))
+        """
+    assert 0 < on_fake_gpu(tmp_path, source, baseline=baseline, rounds=2, workloads={"one": {"rows": 8}}).score < 1
+
+
+@pytest.mark.slow
+def test_a_script_that_starts_the_driver_before_main(tmp_path):
+    """A process that has touched CUDA can't be forked."""
+    give_fake_gpu(tmp_path)
+    workspace = tmp_path / "workspace"
+    (workspace / "eat").mkdir()
+    (workspace / "eat/eval.py").write_text(
+        dedent("""
+        import os, pathlib, torch
+        from eat.kernels import Problem, Tolerance, main
+        from eat.kernels.settings import Settings
+        from tests.kernels import fake_gpu
+
+        STARTED_IN, fake_gpu.FakeGpu.survives_fork = os.getpid(), fake_gpu.Gpu.survives_fork
+        def reference(x):
+            assert os.getpid() == STARTED_IN, "Cannot re-initialize CUDA in forked subprocess"
+            return x * 2
+        inputs = lambda: {"x": torch.randn(8)}
+        problem = Problem(reference=reference, inputs=inputs, workloads={"one": {}}, tolerance=Tolerance(0), rounds=2)
+        os.chdir("/")
+        main(problem, Settings(workspace=pathlib.Path(__file__).parents[1], device=fake_gpu.FakeGpu(0)))
+        """)
+    )
+    (workspace / "kernel.py").write_text("run = lambda x: x + x")
+    report = run_script([sys.executable, "eat/eval.py"], workspace, PYTHONPATH=workspace, EAT_GPUS=0)
+    assert report.score > 0, report.text
+
+
+def test_all_of_an_eval_stays_on_one_socket(tmp_path, monkeypatch):
+    for core in range(6):
+        (tmp_path / f"cpu{core}/node{core % 2}").mkdir(parents=True)
+    chosen = []
+    monkeypatch.setattr(pinning, "CPUS", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3, 4})
+    monkeypatch.setattr(os, "sched_setaffinity", lambda _, cores: chosen.append(cores))
+    Gpu(0).choose_cores()
+    assert chosen == [{0, 2, 4}]
+
+
+def test_a_gpu_that_admits_one_process_is_a_fault_of_the_eval(tmp_path, monkeypatch):
+    def busy():
+        raise RuntimeError("CUDA error: CUDA-capable device(s) is/are busy or unavailable")
+
+    monkeypatch.setattr(fake_gpu.FakeGpu.native, "_cuda_synchronize", busy)
+    report = on_fake_gpu(tmp_path, HONEST)
+    assert report.status == 1
+    assert "busy or unavailable" in report.text and "compute mode must be Default" in report.text
+
+
+def test_missing_gpu_is_a_fault_of_the_eval(tmp_path, monkeypatch):
+    monkeypatch.setattr(Gpu, "survives_fork", True)
     report = evaluate(tmp_path, HONEST, settings={"device": Gpu(99)})
     assert report.status == 1
     assert "EAT_GPUS names GPU 99" in report.text

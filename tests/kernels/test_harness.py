@@ -1,3 +1,4 @@
+import importlib
 import json
 import re
 import statistics
@@ -15,7 +16,8 @@ DOCS = Path(__file__).parents[2] / "docs/kernels.md"
 
 
 def test_report_names_its_conditions_and_the_score_is_the_mean(tmp_path):
-    report = evaluate(tmp_path, HONEST, settings={"logs": tmp_path / "logs"}, scale="tiny", baseline_name="torch")
+    names = {"scale": "tiny", "baseline_name": "torch"}
+    report = evaluate(tmp_path, HONEST, settings={"logs": tmp_path / "logs"}, sandboxed=True, **names)
     assert list(report.metrics) == ["short", "tall"]
     assert report.score == pytest.approx(statistics.geometric_mean(report.metrics.values()), abs=1e-3)
     assert re.search(r"Baseline: torch\. Device: CPU.*Scale: tiny", report.text)
@@ -39,7 +41,8 @@ def test_one_wrong_element_in_one_workload_fails_the_candidate_and_is_located(tm
 
 def test_quick_eval_times_a_subset_and_keeps_caches_apart(tmp_path):
     source = "open(os.environ['TRITON_CACHE_DIR'] + '/binary', 'w')\nrun = solve"
-    report = evaluate(tmp_path, source, settings={"quick": True, "cache": tmp_path / "cache"}, quick=["tall"])
+    settings = {"quick": True, "cache": tmp_path / "cache"}
+    report = evaluate(tmp_path, source, settings=settings, sandboxed=True, quick=["tall"])
     assert list(report.metrics) == ["tall"]
     assert "not ranked" in report.text
     assert [path.parts[-3] for path in tmp_path.glob("cache/*/*/binary")] == ["candidate"]
@@ -74,7 +77,7 @@ def test_prepare_runs_once_for_each_workload_and_sees_only_fixed_inputs(tmp_path
     ],
 )
 def test_broken_candidate_scores_zero_with_the_reason(tmp_path, source, reason):
-    report = evaluate(tmp_path, source, call_timeout_sec=3)
+    report = evaluate(tmp_path, source, sandboxed="status" in reason, call_timeout_sec=3)
     assert report.score == 0
     assert reason in report.text
 
@@ -91,6 +94,16 @@ def test_fault_of_the_eval_gives_no_score(tmp_path, changes, reason):
     report = evaluate(tmp_path, HONEST, **changes)
     assert report.status == 1
     assert reason in report.text and "SCORE" not in report.text
+
+
+def test_a_reference_that_imports_the_candidate_is_a_fault_of_the_eval(tmp_path):
+    def reference(x, w):
+        sys.path.append(str(tmp_path / "workspace"))
+        return importlib.import_module("kernel").solve(x, w)
+
+    report = evaluate(tmp_path, HONEST, reference=reference)
+    assert report.status == 1
+    assert "It imports kernel.py" in report.text and "SCORE" not in report.text
 
 
 def test_documented_eval_works_and_its_candidate_reaches_no_reference_seed_or_verdict(tmp_path):
