@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
-from eat.agents.computer import Call, Point, Version, actions_for, declare, read_call, version_for
+from eat.agents.computer import Call, Version, actions_for, declare, read_call, version_for
 from eat.agents.step_agent import StepAgent
 from eat.llms.connect import connect, take_warning
-from eat.llms.model import Block, Message, OutputLengthExceededError, text_block, tool_result
+from eat.llms.model import Block, Message, image_block, text_block, tool_result
+from eat.steps.actions import Point
 from eat.steps.timing import timed
 
 if TYPE_CHECKING:
@@ -51,9 +52,7 @@ class ClaudeAgent(StepAgent):
         self._drop_images()
         tools = [declare(self._version, self._size)]
         reply, call_ms = timed(partial(self._model.reply, self._messages, system=SYSTEM, tools=tools))
-        if reply.is_cut:
-            raise OutputLengthExceededError(f"The reply was cut off after {reply.output_tokens} tokens.")
-        self._messages.append(reply.message)
+        self._messages.append(reply.whole().message)
         groups, parse_ms = timed(partial(self._plan, reply.tool_calls))
         self.done, self.report = not reply.tool_calls, reply.text
         self.last_step_timing = {
@@ -113,8 +112,7 @@ class ClaudeAgent(StepAgent):
             )
             image = ImageOps.pad(image.crop((left, top, right + 1, bottom + 1)), self._size)
         image.resize(self._size, images.Resampling.LANCZOS).save(png := io.BytesIO(), "PNG")
-        data = base64.b64encode(png.getvalue()).decode()
-        return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+        return image_block("image/png", base64.b64encode(png.getvalue()).decode())
 
     def _drop_images(self) -> None:
         outer = [block for message in self._messages for block in message["content"]]

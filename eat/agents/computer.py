@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from eat.llms.model import Block, Tool
+from eat.steps.actions import Point
 
 Version = Literal["computer_toolset_20260801", "computer_20251124", "computer_20250124", "function"]
 VERSIONS: dict[str, Version] = {
@@ -23,7 +24,6 @@ DESCRIPTION = (
     "left_click_drag also `start_coordinate`; type and key take `text` (a key as Return or ctrl+s); wait and hold_key "
     "`duration` in seconds; zoom `region` as [x0, y0, x1, y1]."
 )
-Point = tuple[float, float]
 
 
 class Call(msgspec.Struct):

@@ -10,7 +10,7 @@ from eat.agents.base_agent import AgentResult, BaseAgent
 from eat.agents.replies import shorten
 from eat.agents.terminus_2 import LONGEST_WAIT_SEC, Count
 from eat.llms.connect import connect, take_warning
-from eat.llms.model import Block, Message, OutputLengthExceededError, Tool, text_block, tool_result
+from eat.llms.model import Block, Message, Tool, image_block, text_block, tool_result
 from eat.terminal.tmux_session import TmuxSession
 
 if TYPE_CHECKING:
@@ -69,21 +69,18 @@ class MCPTerminus(BaseAgent):
             tools, clients = [], {}
             for server in servers:
                 client = await stack.enter_async_context(Client(server))
-                for tool in (await client.list_tools()).tools:
-                    if tool.name in clients:
-                        raise ValueError(f"Two MCP servers have a tool called `{tool.name}`. Rename one.")
-                    clients[tool.name] = client
-                    described = {"name": tool.name, "description": tool.description or ""}
-                    tools.append({**described, "input_schema": tool.input_schema})
+                for tool in await tools_of(client):
+                    if tool["name"] in clients:
+                        raise ValueError(f"Two MCP servers have a tool called `{tool['name']}`. Rename one.")
+                    clients[tool["name"]] = client
+                    tools.append(tool)
             return await self._converse(instruction, tools, clients)
 
     async def _converse(self, instruction: str, tools: list[Tool], clients: dict[str, "Client"]) -> AgentResult:
         model, report = connect(), f"It used all of its {self._max_episodes} steps."
         messages: list[Message] = [{"role": "user", "content": instruction}]
         for _ in range(self._max_episodes):
-            reply = await asyncio.to_thread(model.reply, messages, system=SYSTEM, tools=tools)
-            if reply.is_cut:
-                raise OutputLengthExceededError(f"The reply was cut off after {reply.output_tokens} tokens.")
+            reply = (await asyncio.to_thread(model.reply, messages, system=SYSTEM, tools=tools)).whole()
             if not reply.tool_calls:
                 report = reply.text
                 break
@@ -91,6 +88,17 @@ class MCPTerminus(BaseAgent):
             results += [text_block(warning)] if (warning := take_warning()) else []
             messages += [reply.message, {"role": "user", "content": results}]
         return AgentResult(model.input_tokens, model.output_tokens, report=report)
+
+
+async def tools_of(client: "Client") -> list[Tool]:
+    pages = [await client.list_tools()]
+    while pages[-1].next_cursor:
+        pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
+    return [
+        {"name": tool.name, "description": tool.description or "", "input_schema": tool.input_schema}
+        for page in pages
+        for tool in page.tools
+    ]
 
 
 async def _use(client: "Client | None", call: Block) -> Block:
@@ -103,9 +111,5 @@ async def _use(client: "Client | None", call: Block) -> Block:
     except MCPError as error:
         return tool_result(call, [text_block(str(error))], is_error=True)
     text = "\n".join(part.text for part in result.content if part.type == "text")
-    images = [
-        {"type": "image", "source": {"type": "base64", "media_type": part.mime_type, "data": part.data}}
-        for part in result.content
-        if part.type == "image"
-    ]
+    images = [image_block(part.mime_type, part.data) for part in result.content if part.type == "image"]
     return tool_result(call, [text_block(shorten(text).strip() or "(no text)"), *images], is_error=result.is_error)

@@ -8,6 +8,10 @@ from typing import Any
 import msgspec
 from claude_agent_sdk import Transport
 
+from eat.gateway.surrogates import decode_mended
+
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+
 
 class SandboxTransport(Transport):
     """The SDK's own transport would start the process itself, with the run's whole environment and the real key."""
@@ -26,8 +30,8 @@ class SandboxTransport(Transport):
     async def read_messages(self) -> AsyncIterator[dict[str, Any]]:
         async for line in self._stdout:
             try:
-                message = msgspec.json.decode(line, type=dict[str, Any])
-            except msgspec.DecodeError:
+                message = decode_mended(_decode, line)
+            except (msgspec.DecodeError, UnicodeError):
                 continue
             self._observe(message)
             if message.get("type") != "stream_event":

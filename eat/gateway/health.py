@@ -19,12 +19,17 @@ STAGGER_SEC = 0.4
 FIRST_CONTACT_TRIES = 5
 NO_CREDIT = re.compile(
     r"credit balance|usage limits?\b.*regain access|billing_error|insufficient_quota|credits are depleted|spending cap"
-    r"|spend_limit_(reached|exceeded)|usage_limit_exceeded|credit_balance_exhausted",
+    r"|spend_limit_(reached|exceeded)|usage_limit_exceeded|credit_balance_exhausted|billing_not_active",
     re.IGNORECASE,
 )
 BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
 """Gemini says so with a 400."""
-RETRY_DELAY = re.compile(r'"retryDelay": *"(\d+(?:\.\d+)?)s"')
+NOT_THE_KEY = re.compile(r"model_not_found|access to model|policy_violation|was flagged|max_new_tokens")
+"""A 403 for one model or one request: OpenAI's, OpenRouter's moderation, and Together's for a full context."""
+TOO_LARGE = "Request too large"
+"""OpenAI's 429 for a call that is by itself over the account's tokens for a minute."""
+DELAY = re.compile(r'(?:"retryDelay": *"|try again in )((?:\d+(?:\.\d+)?(?:ms|[hms]))+)\b')
+UNIT_SEC = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 def is_transient(status: int | None) -> bool:
@@ -32,8 +37,22 @@ def is_transient(status: int | None) -> bool:
     return status is None or status in (408, 429) or status >= 500
 
 
+def true_status(status: int, message: str) -> int:
+    """No wait helps a call that is too large, so it must neither be retried nor hold up the others."""
+    return 413 if status == 429 and TOO_LARGE in message else status
+
+
+def _delay_in(message: str) -> float | None:
+    """Gemini names the wait in its error, and so does OpenAI, whose errors in a stream have no headers."""
+    if not (delay := DELAY.search(message)):
+        return None
+    return sum(float(count) * UNIT_SEC[unit] for count, unit in re.findall(r"([\d.]+)(ms|[hms])", delay[1]))
+
+
 def reset_in(headers: Mapping[str, str]) -> float | None:
     """Seconds until the service will answer again, if it says."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", after_ms := headers.get("retry-after-ms", "")):
+        return float(after_ms) / 1000
     if after := headers.get("retry-after"):
         with suppress(ValueError):
             return (
@@ -82,10 +101,10 @@ class Health:
 
     def failed(self, status: int | None, message: str, reset_sec: float | None = None) -> None:
         self._reached |= status is not None
-        bad_key = status in (401, 403) or (status == 400 and BAD_KEY.search(message))
+        bad_key = status == 401 or (status == 400 and BAD_KEY.search(message))
+        bad_key = bad_key or (status == 403 and not NOT_THE_KEY.search(message))
         no_credit = status == 402 or (status in (400, 429) and NO_CREDIT.search(message))
-        if reset_sec is None and (delay := RETRY_DELAY.search(message)):
-            reset_sec = float(delay[1])
+        reset_sec = _delay_in(message) if reset_sec is None else reset_sec
         message = brief(self._journal.redact.text(message), 200)  # Once cut, a key would no longer be recognised.
         if bad_key:
             self._pause(f"{self._service} refused the credential ({status}: {message}). Set a valid one.")

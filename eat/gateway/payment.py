@@ -1,6 +1,7 @@
 """Which way the user pays, read from the environment, and what each way guarantees."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ READABLE = (
     "The budget is not hard: spend is metered from Claude Code's own reports, with one worst-case call held back for "
     "each worker. Workers can read the credential, and calls that they make with it themselves are not counted."
 )
+VERTEX_HOSTS = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
 GUARANTEES = {
     "api-key": "The budget is hard: every call passes the gateway, and no worker can read the key.",
     "subscription": f"{READABLE} A subscription's dollars are notional: they are API list prices, not a bill.",
@@ -69,12 +71,14 @@ class Payment:
     def covers(self, provider: Provider) -> bool:
         return provider in self.keys or (provider is ANTHROPIC and self.login is not None)
 
+    def host(self, provider: Provider) -> str:
+        return (urlsplit(self.keys[provider].url).hostname or "") if provider in self.keys else ""
+
     def is_regional(self, provider: Provider) -> bool:
         """Whether a surcharge applies that the price list leaves out."""
         if provider is ANTHROPIC and self.login:
             return self.login.env.get("CLOUD_ML_REGION", "global") != "global"
-        key = self.keys.get(provider) if provider is OPENAI else None
-        return key is not None and (urlsplit(key.url).hostname or "").endswith(".api.openai.com")
+        return provider is OPENAI and bool(re.fullmatch(r"(?!mtls\.).+\.api\.openai\.com", self.host(OPENAI)))
 
 
 def find_payment(environ: Mapping[str, str], providers: Iterable[Provider] = PROVIDERS) -> Payment | None:
@@ -136,7 +140,7 @@ def _find_login(env: dict[str, str]) -> Login | None:
         region = env.get("CLOUD_ML_REGION", "global")
         variable = "ANTHROPIC_VERTEX_BASE_URL"
         passed = only("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_SKIP_VERTEX_AUTH", "ANTHROPIC_VERTEX_PROJECT_ID")
-        base = _url(env, variable, f"https://{'' if region == 'global' else region + '-'}aiplatform.googleapis.com/v1")
+        base = _url(env, variable, f"https://{VERTEX_HOSTS.get(region, f'{region}-aiplatform')}.googleapis.com/v1")
         files = {"GOOGLE_APPLICATION_CREDENTIALS": str(file)} if file.is_file() else {}
         hosts = ("oauth2.googleapis.com", "www.googleapis.com")
         return Login("vertex", base, variable, passed | {"CLOUD_ML_REGION": region}, hosts, files)

@@ -4,9 +4,10 @@ genai-prices is slow to import, and many commands look up no price, so each func
 """
 
 import re
+import time
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,7 +29,10 @@ ALIASES = {
     "fable": "claude-fable-5-2",
 }
 REGIONAL = 1.1
-"""The surcharge for inference kept in one region, which an Anthropic workspace's settings can turn on for any call."""
+"""The surcharge for inference kept in one region, at Anthropic, Vertex and OpenAI. genai-prices has it for Bedrock."""
+BEFORE_REGIONAL = re.compile(r"claude-[34]-|gpt-[34]|gpt-5(\.[123])?(-|$)|o[134](-|$)|chatgpt-4o|codex-mini")
+"""genai-prices' names for the models without it: Claude before 4.5, and OpenAI's from before 5 March 2026."""
+LONG_CALL = timedelta(minutes=30)
 LARGEST_CONTEXT = 1_000_000
 LISTS = {ANTHROPIC: "anthropic", OPENAI: "openai", GEMINI: "google"}
 CLOUD_LISTS = {"bedrock": "aws", "vertex": "google"}
@@ -37,8 +41,8 @@ OTHER_CHARGES = (
     *("requests_kcount", "output_reasoning_mtok", "output_citation_mtok"),
     *("output_image_mtok", "output_audio_mtok", "output_video_mtok"),
 )
-OWN_TURNS = re.compile(r"search|sonar|multi-agent")
-"""Models that search, or start others, without being asked."""
+NOT_ONLY_TEXT = re.compile(r"-search-|deep-research|sonar|multi-agent|fugu|-image|lyria")
+"""Models that search, start others or make pictures or music without being asked, whatever their price lists say."""
 
 
 class UnknownModel(BadInput):
@@ -57,9 +61,11 @@ class Rates(NamedTuple):
 
 
 class Tariff:
-    def __init__(self, model: str, price: "ModelPrice", context_window: int, surcharge: float = 1) -> None:
-        """`model` is the name by which its service knows it."""
-        self.model, self.context_window = model, context_window
+    def __init__(
+        self, model: str, price: "ModelPrice", context_window: int, *, surcharge: float = 1, is_routed: bool = False
+    ) -> None:
+        """`model` is the name by which its service knows it. `is_routed` says that this has several sellers of it."""
+        self.model, self.context_window, self.is_routed = model, context_window, is_routed
         self._price, self._surcharge = price, surcharge
 
     def cost(self, usage: Usage) -> float:
@@ -105,12 +111,16 @@ class Prices:
         self._given = {ALIASES.get(model, model): price for model, price in given.items()}
         self._payment = payment or Payment()
         self._known: dict[tuple[Provider, str], Tariff] = {}
+        self._minute = 0
 
     def of(self, name: str) -> Tariff:
         """By the name that a user gives it."""
         return self.at(*locate(name))
 
     def at(self, provider: Provider, model: str) -> Tariff:
+        """As of now: a price can change with the date, and DeepSeek's double for some hours of each day."""
+        if self._minute != (minute := int(time.time() // 60)):
+            self._minute, self._known = minute, {}
         if (provider, model) not in self._known:
             whole = ALIASES.get(model.lower(), model) if provider is ANTHROPIC else model
             self._known[provider, model] = self._look_up(provider, whole)
@@ -121,6 +131,7 @@ class Prices:
 
         prefixed = f"{provider.name}/{model}"
         name = model if locate(model) == (provider, model) else prefixed
+        is_routed = provider is OPENAI and self._payment.host(OPENAI).endswith("openrouter.ai")
         if given := self._given.get(prefixed) or self._given.get(model):
             plain, output, read = (Decimal(str(usd)) for usd in (given.input, given.output, given.cache_read))
             price = ModelPrice(
@@ -131,7 +142,7 @@ class Prices:
                 cache_write_1h_mtok=plain * 2,
                 web_searches_kcount=Decimal(10),
             )
-            return Tariff(model, price, LARGEST_CONTEXT)
+            return Tariff(model, price, LARGEST_CONTEXT, is_routed=is_routed)
         try:
             info = self._listed(provider, model)
         except LookupError:
@@ -142,14 +153,17 @@ class Prices:
                 + (f"Did you mean `{match}`? " if match else f"Use one such as {', '.join(usual)}. ")
                 + f"To use it anyway, give its dollars per million tokens: --price {name}=INPUT,OUTPUT"
             ) from None
-        price = info.get_prices(datetime.now(UTC))
-        if OWN_TURNS.search(info.id) or any(getattr(price, charge) for charge in OTHER_CHARGES):
+        now = datetime.fromtimestamp(time.time(), UTC)
+        prices = [info.get_prices(at) for at in (now, now + LONG_CALL)]  # A call may be billed as of its end.
+        if NOT_ONLY_TEXT.search(info.id) or any(getattr(prices[0], charge) for charge in OTHER_CHARGES):
             raise UnknownModel(
                 f"EAT can't bound the cost of `{name}`, which charges for more than text. "
                 f"Use one such as {provider.default_model}."
             )
-        surcharge = REGIONAL if self._payment.is_regional(provider) else 1
-        return Tariff(model, price, info.context_window or LARGEST_CONTEXT, surcharge)
+        surcharge = REGIONAL if self._payment.is_regional(provider) and not BEFORE_REGIONAL.match(info.id) else 1
+        window = info.context_window or LARGEST_CONTEXT
+        tariffs = (Tariff(model, price, window, surcharge=surcharge, is_routed=is_routed) for price in prices)
+        return max(tariffs, key=lambda tariff: sum(tariff.rates()))
 
     def _listed(self, provider: Provider, model: str) -> "ModelInfo":
         """A compatible server that has a price list of its own, such as OpenRouter, is known by its address."""
@@ -158,5 +172,7 @@ class Prices:
         if provider is OPENAI and (key := self._payment.keys.get(OPENAI)):
             with suppress(LookupError):
                 return genai_prices.calc_price(genai_prices.Usage(), model, provider_api_url=key.url).model
+        if provider is OPENAI and "gpt-oss" in model.lower():
+            raise LookupError  # Each host of these open weights has its own price, and OpenAI's list has a cheap one.
         cloud = CLOUD_LISTS.get(self._payment.kind) if provider is ANTHROPIC else None
         return genai_prices.calc_price(genai_prices.Usage(), model, provider_id=cloud or LISTS[provider]).model

@@ -70,3 +70,13 @@ def locate(model: str) -> tuple[Provider, str]:
 
 def provider_of(model: str | None) -> Provider:
     return locate(model or "")[0]
+
+
+def is_openais(name: str) -> bool:
+    """Whether a model that is called in OpenAI's formats is OpenAI's own, by the name that its service knows."""
+    return bool(re.match(OPENAI.own_models, name))
+
+
+def needs_responses(name: str) -> bool:
+    """Whether Chat Completions refuses this model's tools unless its reasoning is off, which some don't allow."""
+    return bool(re.match(r"gpt-(5\.[4-9]|[6-9])", name))

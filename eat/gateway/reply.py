@@ -8,6 +8,7 @@ import msgspec
 
 from eat.gateway.blocks import MALFORMED, Block
 from eat.gateway.prices import Tariff
+from eat.gateway.surrogates import decode_mended
 from eat.journal.events import Usage
 
 
@@ -40,7 +41,7 @@ class Reply(ABC):
     def feed_json(self, text: bytes) -> bool:
         """Whether to pass it on. What can't be understood leaves the usage unknown."""
         with suppress(*MALFORMED):
-            self.add(event := msgspec.json.decode(text))
+            self.add(event := decode_mended(msgspec.json.decode, text))
             return self._is_for_client(event)
         return True
 

@@ -1,8 +1,7 @@
 """A request in any wire format: the most that it can cost, and lowering its output to fit."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sized
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -12,6 +11,7 @@ from eat.gateway.blocks import MALFORMED, Content
 from eat.gateway.ledger import Quote
 from eat.gateway.prices import LARGEST_CONTEXT, Tariff
 from eat.gateway.reply import Reply
+from eat.gateway.surrogates import decode_mended
 
 PREAMBLE_TOKENS = 2000
 """The server adds its own text for tool use, and for each tool of its own design."""
@@ -19,8 +19,6 @@ DEFAULT_OUTPUT_TOKENS = 48_000
 """For a request that sets no limit. It leaves room for long reasoning."""
 Limit = Annotated[int, Meta(ge=1, le=1 << 31)]
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
-SURROGATES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
-"""An escaped backslash, a whole pair, or a half by itself."""
 _NULL = Raw(b"null")
 
 
@@ -37,14 +35,6 @@ def allow(names: Iterable[str], bounded: Container[str] = ()) -> None:
 
 def given(fields: dict[str, Raw]) -> list[str]:
     return [name for name, value in fields.items() if value != _NULL]
-
-
-def _fields_of(body: bytes) -> dict[str, Raw]:
-    """A JavaScript agent that shortens some output can leave half an emoji, which would fail every later call."""
-    try:
-        return _decode_fields(body)
-    except msgspec.DecodeError:
-        return _decode_fields(SURROGATES.sub(lambda match: rb"\ufffd" if match[1] else match[0], body))
 
 
 def is_list(value: Raw) -> bool:
@@ -78,10 +68,12 @@ class Request(ABC):
         self.web = ""
         """What in it has the service read the web, if anything."""
         self._roles: list[str] = []
+        self._window = LARGEST_CONTEXT
+        """The most that a model of this service reads. Its listed window can be rounded, missing, or widened."""
         self._designed_tools = 0
         self._open_ended = self._hour_cache = False
         try:
-            self._fields = _fields_of(body)
+            self._fields = decode_mended(_decode_fields, body)
             self._read()
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise Unbounded(f"This is not a valid request: {error}") from None
@@ -104,7 +96,7 @@ class Request(ABC):
 
     def quote(self, tariff: Tariff, known_bytes: int = 0, known_tokens: int = 0) -> Quote:
         """No token is shorter than a byte. `known_*` are the payer's last call, which this one probably extends."""
-        window = max(tariff.context_window, LARGEST_CONTEXT)  # A beta header can widen a model's own.
+        window = max(tariff.context_window, self._window)
         worst = min(self.size + PREAMBLE_TOKENS * (1 + self._designed_tools), window)
         likely = known_tokens + self.size - known_bytes if 0 < known_bytes <= self.size else worst
         # A document, a file or search results can be of any size, and each search has the context read again.
@@ -150,6 +142,6 @@ class Request(ABC):
     def _field(self, name: str, kind: Any) -> Any:
         return read(self._fields, name, kind)
 
-    def _add_image(self, source: Raw) -> None:
+    def _add_image(self, source: Sized) -> None:
         """An image costs by its pixels, of which the service keeps a limited number."""
         self.size += self.IMAGE_TOKENS - len(source)

@@ -23,7 +23,7 @@ from eat.gateway.reply import Reply
 from eat.gateway.request import Request, Unbounded
 from eat.gateway.transcript import Transcript
 from eat.gateway.upstream import Upstream, refusal
-from eat.journal.events import Notice
+from eat.journal.events import Notice, Usage
 from eat.redact import new_token
 from eat.sandbox.base import Service
 
@@ -128,9 +128,14 @@ class Gateway:
             return refusal(404, f"EAT: this run has no {route.provider.key_variable} to serve that with.")
         body = await http.read()
         try:
-            if route.request is None:
+            request = route.request(body, model) if route.request else None
+            if request is None or route.is_free:
                 return await upstream.count(http, body)
-            request = route.request(body, model)
+            state = self.ledger.state
+            if request.web and not state.task.reads_web(state.settings.allow_hosts):
+                payer.refuse_connection(request.web, self.ledger.journal)
+                return refusal(400, f"EAT: this run may not read the web, so `{request.web}` can't be used.")
+            await upstream.health.wait()
             tariff = self.prices.at(route.provider, request.model)
             return await self._admit(_Call(http, payer, upstream, request, tariff))
         except (Unbounded, UnknownModel) as error:
@@ -139,11 +144,7 @@ class Gateway:
             return refusal(503, f"EAT: {error}")
 
     async def _admit(self, call: _Call) -> web.StreamResponse:
-        payer, request, quote, state = call.payer, call.request, call.quote(), self.ledger.state
-        if request.web and not state.task.reads_web(state.settings.allow_hosts):
-            payer.refuse_connection(request.web, self.ledger.journal)
-            return refusal(400, f"EAT: this run may not read the web, so `{request.web}` can't be used.")
-        await call.upstream.health.wait()
+        payer, request, quote = call.payer, call.request, call.quote()
         grant = await self.ledger.reserve(payer.payer, quote, call.is_wanted)
         if not request.searches:
             payer.next_input_usd, payer.next_worst_usd = quote.likely_input_usd, quote.worst_input_usd
@@ -175,7 +176,8 @@ class Gateway:
             call.payer.last_status = reply.unbilled or 200
             # A reply that is paid for reaches its client even on a full disk. The run stops at its next event.
             with suppress(CannotGoOn, OSError):
-                if reply.complete:
+                # A server that doesn't count reports zeros.
+                if reply.complete and (reply.usage != Usage() or not grant.usd):
                     self._book(call, grant, reply)
                 elif reply.unbilled is None:
                     self.ledger.write_off(grant.call)

@@ -10,19 +10,21 @@ from aiohttp import web
 from yarl import URL
 
 from eat.errors import CannotGoOn
-from eat.gateway.health import Health, reset_in
+from eat.gateway.health import Health, reset_in, true_status
 from eat.gateway.payment import Key
 from eat.gateway.providers import Provider
 from eat.gateway.reply import Reply
 from eat.redact import Redactor
 
 SENT_HEADERS = ("user-agent", "x-stainless-")
-SENT_QUERY = (("beta", "true"), ("alt", "sse"))
+SENT_QUERY = {("beta", "true"), ("alt", "sse")}
 RETURNED_HEADERS = (
     *("anthropic-ratelimit-", "x-ratelimit-", "content-type", "request-id", "x-request-id"),
     *("retry-after", "x-should-retry"),
 )
 ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 404: "not_found_error"}
+TIMEOUTS = (504, 524)
+"""A proxy on the way stopped waiting, and the model behind it may have finished, and billed."""
 NEVER_SENT = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError
 
 
@@ -46,10 +48,7 @@ class Upstream:
         try:
             async with self._send(http, body) as answer:
                 if answer.status >= 300:
-                    reply.unbilled = answer.status
-                    body = self._redact(await answer.read())  # An error can quote the key that it refuses.
-                    self.health.failed(answer.status, body.decode(errors="replace"), reset_in(answer.headers))
-                    return _copy(answer, body)
+                    return await self._turned_away(answer, reply)
                 if answer.content_type == "text/event-stream":
                     response = await _relay(http, answer, reply)
                 else:
@@ -67,12 +66,20 @@ class Upstream:
             self.health.succeeded()
         return response
 
+    async def _turned_away(self, answer: aiohttp.ClientResponse, reply: Reply) -> web.Response:
+        reply.unbilled = None if answer.status in TIMEOUTS else answer.status
+        body = self._redact(await answer.read())  # An error can quote the key that it refuses.
+        message, response = body.decode(errors="replace"), _copy(answer, body)
+        response.set_status(true_status(answer.status, message))
+        self.health.failed(response.status, message, reset_in(answer.headers))
+        return response
+
     def _send(self, http: web.Request, body: bytes) -> Any:
         provider, (name, scheme) = self.provider, self.provider.key_header
         headers = {**dict(provider.default_headers), **_pick(http.headers, (*SENT_HEADERS, *provider.headers))}
         headers |= {name: scheme + self._secret, "content-type": "application/json", "accept-encoding": "identity"}
         url = self._url.with_path(self._url.path.rstrip("/") + http.path.removeprefix(provider.url_path))
-        url = url.with_query({**self._url.query, **{name: value for name, value in SENT_QUERY if name in http.query}})
+        url = url.with_query({**self._url.query, **dict(SENT_QUERY & set(http.query.items()))})
         return self._client.post(url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False)
 
     def _no_answer(self, error: Exception) -> web.Response:

@@ -6,7 +6,8 @@ from typing import Any, cast
 
 import openai
 
-from eat.llms.model import Block, Message, Model, ModelError, ModelSettings, Reply, Tool, failure, text_block
+from eat.gateway.providers import is_openais
+from eat.llms.model import Block, Message, Model, ModelError, ModelSettings, Reply, Tool, as_blocks, failure, text_block
 
 
 class Compatible(Model):
@@ -14,18 +15,23 @@ class Compatible(Model):
         super().__init__(settings)
         self._client = openai.OpenAI(max_retries=0, timeout=None)
 
-    def _send(self, messages: list[Message], system: str, tools: list[Tool]) -> Reply:
+    def _fields(self) -> dict[str, Any]:
         settings = self.settings
+        fields = ({} if settings.temperature is None else {"temperature": settings.temperature}) | settings.fields
+        if not settings.disable_thinking:
+            return fields
+        if is_openais(settings.name):  # It refuses a field that it doesn't know.
+            return {"reasoning_effort": "none", **fields}
+        template = {**settings.fields.get("chat_template_kwargs", {}), "enable_thinking": False}
+        return {**fields, "chat_template_kwargs": template}
+
+    def _send(self, messages: list[Message], system: str, tools: list[Tool]) -> Reply:
         turns = [{"role": "system", "content": system}] if system else []
         turns += [turn for message in messages for turn in _turns(message)]
-        fields = {"tools": [_function(tool) for tool in tools] or None, "temperature": settings.temperature}
-        fields = {name: value for name, value in fields.items() if value is not None} | settings.fields
-        if settings.disable_thinking:
-            template = {**settings.fields.get("chat_template_kwargs", {}), "enable_thinking": False}
-            fields |= {"chat_template_kwargs": cast(Any, template)}
+        fields = ({"tools": [_function(tool) for tool in tools]} if tools else {}) | self._fields()
         try:
             answer = self._client.chat.completions.create(
-                model=settings.name, messages=cast(Any, turns), extra_body=fields
+                model=self.settings.name, messages=cast(Any, turns), extra_body=fields
             )
         except openai.APIError as error:
             raise failure(getattr(error, "status_code", None), str(error)) from None
@@ -34,7 +40,7 @@ class Compatible(Model):
         choice, usage = answer.choices[0], answer.usage
         content = [text_block(choice.message.content)] if choice.message.content else []
         content += [
-            {"type": "tool_use", "id": call.id, "name": call.function.name, "input": _input(call.function.arguments)}
+            tool_use(call.id, call.function.name, call.function.arguments)
             for call in choice.message.tool_calls or ()
             if call.type == "function"
         ]
@@ -47,13 +53,14 @@ def _function(tool: Tool) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
-def _input(arguments: str) -> dict[str, Any]:
+def tool_use(call_id: str, name: str, arguments: str) -> Block:
     """Broken arguments reach the tool under a name that it lacks, so that the model hears of its mistake."""
     try:
         parsed = json.loads(arguments or "{}")
     except ValueError:
         parsed = None
-    return parsed if isinstance(parsed, dict) else {"invalid_json": arguments}
+    given = parsed if isinstance(parsed, dict) else {"invalid_json": arguments}
+    return {"type": "tool_use", "id": call_id, "name": name, "input": given}
 
 
 def _turns(message: Message) -> Iterator[dict[str, Any]]:
@@ -72,7 +79,7 @@ def _turns(message: Message) -> Iterator[dict[str, Any]]:
         shown = []
         for block in blocks:
             if block["type"] == "tool_result":
-                inner = [text_block(block["content"])] if isinstance(block["content"], str) else block["content"]
+                inner = as_blocks(block["content"])
                 yield {"role": "tool", "tool_call_id": block["tool_use_id"], "content": _text(inner) or "See below."}
                 shown += [part for part in inner if part["type"] == "image"]
             else:
@@ -86,6 +93,8 @@ def _text(blocks: list[Block]) -> str:
 
 
 def _part(block: Block) -> dict[str, Any]:
-    if block["type"] != "image":
-        return block
-    return {"type": "image_url", "image_url": {"url": "data:{media_type};base64,{data}".format(**block["source"])}}
+    return {"type": "image_url", "image_url": {"url": data_url(block)}} if block["type"] == "image" else block
+
+
+def data_url(image: Block) -> str:
+    return "data:{media_type};base64,{data}".format(**image["source"])

@@ -2,15 +2,16 @@
 
 import os
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 import msgspec
 
+from eat.gateway.providers import needs_responses
 from eat.llms.model import Model, ModelError, ModelSettings
 
 SETTINGS, WARNING = "EAT_MODEL_SETTINGS", "EAT_WARNING"
-CLASSES = {"anthropic": ("claude", "Claude"), "openai": ("compatible", "Compatible")}
+CLASSES = {"anthropic": "claude:Claude", "openai": "compatible:Compatible"}
 """Each SDK takes a second or two to import."""
 
 
@@ -24,8 +25,9 @@ def connect() -> Model:
     settings = msgspec.json.decode(os.environ[SETTINGS], type=ModelSettings)
     if settings.provider not in CLASSES:
         raise ModelError(f"This agent can't use {settings.name}. Give it a Claude model, or one as openai/NAME.")
-    module, name = CLASSES[settings.provider]
-    model: Model = getattr(import_module(f"eat.llms.{module}"), name)(settings)
+    is_newer_gpt = settings.provider == "openai" and needs_responses(settings.name)
+    kind = "responses:Responses" if is_newer_gpt else CLASSES[settings.provider]
+    model: Model = resolve_name(f"eat.llms.{kind}")(settings)
     return model
 
 

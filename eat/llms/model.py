@@ -57,6 +57,11 @@ class Reply(NamedTuple):
     is_cut: bool = False
     """It ended at the limit on output."""
 
+    def whole(self) -> "Reply":
+        if self.is_cut:
+            raise OutputLengthExceededError(f"The reply was cut off after {self.output_tokens} tokens.")
+        return self
+
     @property
     def text(self) -> str:
         return "".join(block["text"] for block in self.content if block["type"] == "text")
@@ -82,10 +87,7 @@ class Model(ABC):
 
         model.call("What is wrong with this loop?", message_history=[])
         """
-        reply = self.reply([*message_history, {"role": "user", "content": prompt}])
-        if reply.is_cut:
-            raise OutputLengthExceededError(f"The reply was cut off after {reply.output_tokens} tokens.")
-        return reply.text
+        return self.reply([*message_history, {"role": "user", "content": prompt}]).whole().text
 
     def reply(self, messages: Sequence[Message], *, system: str = "", tools: Sequence[Tool] = ()) -> Reply:
         """An outage is waited out: the run knows of it too, and ends the agent if it lasts."""
@@ -117,6 +119,15 @@ def failure(status: int | None, message: str) -> Exception:
 
 def text_block(text: str) -> Block:
     return {"type": "text", "text": text}
+
+
+def image_block(media_type: str, data: str) -> Block:
+    """`data` is in base64."""
+    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
+
+
+def as_blocks(content: str | list[Block]) -> list[Block]:
+    return [text_block(content)] if isinstance(content, str) else content
 
 
 def tool_result(call: Block, content: list[Block], *, is_error: bool = False) -> Block:

@@ -24,6 +24,10 @@ CONFIG = "set -g history-limit 50000\nset -g status off\nset -g default-terminal
 # Typed text is meant as it stands: a tab in a file's text must not complete a name.
 INPUTRC = "set disable-completion on\nset enable-bracketed-paste off\n"
 ANCHOR_LINES = 20
+KEYWORDS = {
+    *("if", "then", "elif", "else", "fi", "for", "select", "while", "until", "in", "do", "done", "case", "esac"),
+    *("function", "coproc", "time"),
+}
 
 
 @dataclass
@@ -174,7 +178,7 @@ def _word(text: str) -> str:
 
 def _followable(command: str) -> str:
     """So that another command can follow on its line, even after a comment, a here-document or a syntax error."""
-    is_plain = re.fullmatch(r"[\w ./=:,+@%*-]+", command) and not re.match(r"(if|for|while|until|case)\b", command)
+    is_plain = re.fullmatch(r"[\w ./=:,+@%*-]+", command) and command.split()[0] not in KEYWORDS
     return command if is_plain else f"eval {shlex.quote(command)}"
 
 

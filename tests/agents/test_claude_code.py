@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model_server import bash, say
+from tests.support.model_server import bash, say, steps
 
 WORKER = {"name": "w", "prompt": "Raise it."}
 
@@ -40,3 +40,12 @@ def test_a_worker_that_will_not_hand_over_is_replaced_and_its_tree_kept(project,
     project.run(WORKER, options=["--budget", "20"])
     assert len(project.events("HandedOver")) == 1 and "before it wrote a hand-over" in server.requests[-1].text
     assert project.events("Decided", promoted=True, score=7)
+
+
+@pytest.mark.slow
+def test_half_an_emoji_in_a_command_or_an_answer_leaves_no_worker_waiting(project, server):
+    server.script = lambda request: steps(request, bash("echo 7 > src/a.txt # \ud83d"), say("Raised \ud83d"))
+    project.run(WORKER | {"minutes": 1}, options=["--budget", "20", "--off", "review"])
+    [ended] = project.events("WorkerEnded")
+    assert (ended["ending"], ended["report"]) == ("finished", "Raised \ufffd")
+    assert "Raised" in (project.folder / "agents/1-w/transcript.jsonl").read_text()

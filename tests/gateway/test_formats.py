@@ -20,6 +20,8 @@ both_ways = pytest.mark.parametrize("stream", [True, False], ids=["streamed", "w
 LOOK = Reply([*say("Looking.").content, *bash("ls 'gr\u00fc\u00df'").content])
 ARGUMENTS = {"command": "ls 'gr\u00fc\u00df'"}
 PICTURE = "data:image/png;base64,AAAA"
+LONG_CACHE = {"text": "Hi", "prompt_cache_breakpoint": {"mode": "explicit", "ttl": "12h"}}
+COUNT = f"/v1beta/models/{GEMINI}:countTokens"
 
 
 def sdk(rig):
@@ -136,6 +138,11 @@ def test_a_long_context_is_reserved_and_booked_in_its_dearer_tier(play, server):
         (responses(service_tier="flex"), "service_tier=flex"),
         (responses(reasoning={"mode": "pro"}), "reasoning.mode=pro"),
         (responses(prompt_cache_options={"ttl": "12h"}), "prompt_cache_options.ttl=12h"),
+        (responses([LONG_CACHE | {"type": "input_text"}]), "prompt_cache_breakpoint.ttl"),
+        (chat([LONG_CACHE | {"type": "text"}]), "prompt_cache_breakpoint.ttl"),
+        (chat(messages=[{"role": "user", "content": "Hi", "cache_control": {"ttl": "1h"}}]), "cache_control.ttl"),
+        (chat(tools=[{"type": "function", "cache_control": {"ttl": "1h"}}]), "cache_control.ttl"),
+        (chat(model="gpt-5-image"), "gpt-5-image"),
         (responses(tools=[{"type": "web_search"}]), "web_search"),
         (responses(tools=[{"type": "shell", "environment": {"type": "container_auto"}}]), "container_auto shell"),
         (responses(input=[{"type": "additional_tools", "tools": [{"type": "mcp"}]}]), "mcp"),
@@ -148,7 +155,12 @@ def test_a_long_context_is_reserved_and_booked_in_its_dearer_tier(play, server):
         (gemini(tools=[{"google_search": {}}]), "googleSearch"),
         (gemini(tools={"codeExecution": {}}), "codeExecution"),
         (gemini(cachedContent="cachedContents/1"), "cachedContent"),
-        (gemini(serviceTier="priority"), "serviceTier"),
+        (gemini(serviceTier="priority"), "serviceTier=priority"),
+        (gemini(tools=[{"google_search": {}, "googleSearch": None}]), "googleSearch"),
+        (gemini([{"text": "Hi", "mediaResolution": {"num_tokens": 900_000}}]), "numTokens"),
+        (gemini(continuationToken="AAAA"), "continuationToken"),
+        (Call(COUNT, gemini([{"fileData": {"fileUri": "https://a.test/b"}}]).body), "fileData"),
+        (Call(COUNT, {"generateContentRequest": gemini(tools=[{"urlContext": {}}]).body}), "urlContext"),
         (gemini([{"fileData": {"fileUri": "files/1"}}]), "fileData"),
         (gemini([{"inlineData": {"mimeType": "audio/mp3", "data": ""}}]), "audio/mp3"),
         (gemini(model="gemini-3-pro-image-preview"), "gemini-3-pro-image-preview"),
@@ -170,6 +182,7 @@ def test_what_has_no_bound_is_refused_by_name(play, server, call, name):
         responses(input=[{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": None}]),
         responses([{"type": "input_file", "file_id": "file_1"}]),
         chat([{"type": "file", "file": {"file_id": "file_1"}}]),
+        chat([{"type": "image_url", "image_url": {"url": "data:application/pdf;base64,AAAA"}}]),
         gemini([{"inline_data": {"mime_type": "application/pdf", "data": "AAAA"}}]),
     ],
 )
@@ -202,6 +215,8 @@ def test_a_small_picture_is_reserved_for_its_tokens_and_stored_as_an_image(play,
         (message([{"type": "document", "source": {"type": "url", "url": "https://a.test/b"}}]), "document by URL"),
         (chat([{"type": "image_url", "image_url": {"url": "https://a.test/b"}}]), "image by URL"),
         (responses([{"type": "input_file", "file_url": "https://a.test/b"}]), "file by URL"),
+        (chat([{"type": "image_url", "image_url": {"detail": "low", "url": "https://a.test/b"}}]), "image by URL"),
+        (chat([{"type": "file", "file": {"file_data": "https://a.test/b"}}]), "file by URL"),
     ],
 )
 def test_the_service_reads_the_web_only_for_a_run_that_may(play, server, call, name):
@@ -243,10 +258,39 @@ def test_a_bad_key_or_no_credit_pauses_the_run_and_names_the_service(play, serve
     assert advice in rig.pauses[0] and rig.total.spent_usd == 0
 
 
+@pytest.mark.parametrize(
+    "reply", [Failure(504), say("Hi", usage={"input_tokens": 0}, output_tokens=0)], ids=["timeout", "zeros"]
+)
+@each_format
+def test_a_call_that_may_have_been_billed_keeps_its_worst_case(play, server, form, reply):
+    server.script = lambda request: reply
+    rig = play(lambda rig: rig.post(form(limit=1000)))
+    assert rig.total.spent_usd == rig.total.estimated_usd == events(rig, CallReserved)[0].usd
+
+
+@pytest.mark.parametrize(
+    ("failure", "status"),
+    [
+        (Failure(429, "Request too large for gpt-6.2-sol on tokens per min (TPM): Limit 30000, Requested 48000."), 413),
+        (Failure(403, "Project `a` does not have access to model `gpt-6.2-sol`"), 403),
+    ],
+)
+def test_the_refusal_of_one_call_holds_up_no_other(play, server, failure, status):
+    server.script = lambda request: failure
+
+    async def scenario(rig):
+        assert (await rig.post(responses())).status == rig.account.last_status == status
+
+    rig = play(scenario)
+    assert (rig.pauses, rig.health.of(providers.OPENAI).downtime_sec, rig.total.spent_usd) == ([], 0, 0)
+
+
 def test_gemini_takes_a_token_in_the_query_and_counts_for_free(play, server):
     async def scenario(rig):
-        path = f"/v1beta/models/{GEMINI}:countTokens?key={rig.account.env['GEMINI_API_KEY']}"
-        assert (await rig.post(Call(path, {}), headers={"accept": "*/*"})).status == 200
+        path = f"{COUNT}?key={rig.account.env['GEMINI_API_KEY']}"
+        assert (
+            await rig.post(Call(path, gemini(serviceTier="STANDARD").body), headers={"accept": "*/*"})
+        ).status == 200
         for path in ("/v1/responses/compact", "/v1/embeddings", "/v1beta/models/a/b:generateContent"):
             assert (await rig.post(Call(path, {}))).status == 404
 

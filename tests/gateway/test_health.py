@@ -39,6 +39,7 @@ def stamp(sec):
     [
         ({}, None),
         ({"retry-after": "2.5"}, 2.5),
+        ({"retry-after": "2", "retry-after-ms": "1250"}, 1.25),
         ({"retry-after": formatdate(NOW + 90, usegmt=True)}, 90),
         *(({"retry-after": odd}, None) for odd in ("soon", "1.2.3", "-5", "nan")),
         ({f"{LIMIT}-tokens-reset": "never"}, None),
@@ -90,6 +91,21 @@ def test_downtime_counts_only_what_has_passed(service, clock):
     assert service.downtime_sec == approx(30)
 
 
+@pytest.mark.parametrize(
+    ("message", "sec"),
+    [
+        ("Please try again in 11.054s. Visit", 11.054),
+        ("Please try again in 1h2m3s.", 3723),
+        ("Please try again in 750ms.", 0.75),
+        ('{"retryDelay": "37s"}', 37),
+    ],
+)
+def test_a_wait_that_is_named_in_the_error_is_kept(service, clock, message, sec):
+    service.failed(429, message)
+    clock.now += 10_000
+    assert service.downtime_sec == approx(sec)
+
+
 def test_waiters_leave_one_by_one_after_the_reset(service, clock, monkeypatch):
     sleeps, real_sleep = [], asyncio.sleep
 
@@ -108,7 +124,9 @@ def test_waiters_leave_one_by_one_after_the_reset(service, clock, monkeypatch):
     assert all(0.19 < later - earlier < 0.61 for earlier, later in pairwise(sleeps))
 
 
-@pytest.mark.parametrize("code", ["spend_limit_reached", "usage_limit_exceeded", "credit_balance_exhausted"])
+@pytest.mark.parametrize(
+    "code", ["spend_limit_reached", "usage_limit_exceeded", "credit_balance_exhausted", "billing_not_active"]
+)
 def test_a_spend_cap_pauses_the_run_and_is_not_waited_out(tmp_path, code):
     pauses = []
     with open_journal(tmp_path) as journal:

@@ -7,8 +7,11 @@ import msgspec
 import pytest
 
 from eat.gateway.formats import find_route
+from eat.gateway.payment import find_payment
+from eat.gateway.prices import Prices
 from eat.gateway.request import Unbounded
 from eat.journal.events import Usage
+from eat.settings import Price
 from tests.gateway.rig import chat, gemini, responses
 from tests.gateway.test_wire import PRICES, damaged
 from tests.support.model_formats import Chat, Gemini, Responses, sse
@@ -143,6 +146,64 @@ def test_a_rate_limit_in_the_stream_is_free_only_before_any_output(before, unbil
     failed = {"type": "response.failed", "response": {"error": {"code": "rate_limit_exceeded"}, "usage": None}}
     reply = read(responses(), stream([{"type": before}, failed]))
     assert (reply.unbilled, reply.error[0], reply.complete) == (unbilled, 429, False)
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        ({"code": "credit_balance_exhausted"}, 402),
+        ({"code": "new_cap", "type": "insufficient_quota"}, 402),
+        ({"code": 402}, 402),
+        ({"code": "slow_down"}, 429),
+        ({"code": "rate_limit_exceeded", "message": "Request too large for gpt-6.2-sol"}, 413),
+        ({"code": "server_is_overloaded"}, 503),
+        ({"code": "server_error"}, None),
+    ],
+)
+def test_a_refusal_in_the_stream_means_what_its_status_would(error, status):
+    failed = {"type": "response.failed", "response": {"error": error}}
+    for reply in (read(responses(), sse(failed)), read(chat(), sse({"error": error}))):
+        assert (reply.unbilled, reply.error[0]) == (status, status or 502)
+
+
+def test_chat_usage_counts_without_a_finish_reason_and_with_a_token_both_read_and_written():
+    details = {"cached_tokens": 60, "cache_write_tokens": 100}
+    counts = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": details}
+    reply = read(chat(), stream([{"choices": [{"delta": {"content": "Hi"}}]}, {"choices": [], "usage": counts}]))
+    assert reply.complete and reply.usage == Usage(cache_write=40, cache_read=60, output=5)
+
+
+def test_gemini_is_counted_at_a_real_ending_and_by_its_total():
+    counts = {"promptTokenCount": 10, "candidatesTokenCount": 5, "thoughtsTokenCount": None, "totalTokenCount": 115}
+    going, ended = (
+        read(gemini(), sse({"candidates": [{"finishReason": reason}], "usageMetadata": counts}))
+        for reason in ("FINISH_REASON_UNSPECIFIED", "STOP")
+    )
+    assert (going.complete, ended.complete, ended.usage) == (False, True, Usage(input=10, output=105))
+
+
+@pytest.mark.parametrize(
+    ("call", "model", "tokens"),
+    [
+        (gemini([{"inlineData": {"mimeType": "application/pdf"}}]), "gemini-3.1-pro-preview", 1_048_576),
+        (chat([{"type": "file"}]), "gpt-4.1", 1_047_576),
+        (chat("x" * 1_900_000, model="house"), "openai/house", 1_900_000),
+    ],
+    ids=["unlisted", "rounded", "unknown"],
+)
+def test_a_context_is_reserved_in_full_whatever_the_price_list_says_of_its_size(call, model, tokens):
+    tariff = Prices({"openai/house": Price(1, 1, 1)}).of(model)
+    assert parse(call)[0].quote(tariff).worst_input_usd >= tariff.cost(Usage(input=tokens))
+
+
+@pytest.mark.parametrize(("url", "usd"), [("https://openrouter.ai/api/v1", 0.5), ("https://a.test/v1", 0.003)])
+def test_only_openrouter_is_told_the_price_and_believed_on_the_cost(url, usd):
+    payment = find_payment({"OPENAI_API_KEY": "made-up", "OPENAI_BASE_URL": url})
+    tariff, call = Prices({"openai/a/b": Price(1, 2, 1)}, payment).of("openai/a/b"), chat(model="a/b")
+    cap = json.loads(parse(call)[0].encode(tariff, 1000)).get("provider")
+    assert cap == ({"max_price": {"prompt": 1, "completion": 2}} if "openrouter" in url else None)
+    counts = {"prompt_tokens": 1000, "completion_tokens": 1000, "cost": 0.5}
+    assert read(call, sse({"choices": [{"message": {}}], "usage": counts})).cost(tariff) == usd
 
 
 def test_a_blocked_prompt_and_a_stream_as_one_list_are_counted():

@@ -194,7 +194,6 @@ def test_the_built_in_terminal_agents_and_a_subclass_pay_through_the_gateway(pro
 
     sent = asked["As naive."][-1].original
     assert (sent["temperature"], sent["reasoning_effort"]) == (0, "high")
-    assert sent["chat_template_kwargs"] == {"enable_thinking": False}
     first, second, *_, last = asked["As terminus."]
     assert (first.body["thinking"], first.body["output_config"]) == ({"type": "disabled"}, {"effort": "high"})
     assert "could not be read" in second.text

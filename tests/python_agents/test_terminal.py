@@ -40,6 +40,8 @@ def test_a_blocking_command_has_run_when_the_call_returns(session, tmp_path, key
 def test_blocking_ends_at_a_syntax_error_a_timeout_and_the_shells_exit(session):
     session.send_keys("echo (", block=True)
     assert "syntax error" in session.capture_pane()
+    for stray in ("done", "fi", "then echo", "select x"):
+        session.send_keys(stray, block=True, max_timeout_sec=30)
     with pytest.raises(TimeoutError, match="sleep 600"):
         session.send_command(TerminalCommand("sleep 600", max_timeout_sec=0.1, block=True))
     wait_for(lambda: session._run("display", "-p", "#{pane_current_command}").stdout.strip() == "sleep")

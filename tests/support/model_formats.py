@@ -73,6 +73,14 @@ class Chat:
     key_header, writes_cache = "authorization", True
     surcharge = staticmethod(openai_surcharge)
 
+    def fault(self, body):
+        """What OpenAI refuses, and a compatible server takes."""
+        if body["model"].startswith("gpt-") and "chat_template_kwargs" in body:
+            return "Unknown parameter: 'chat_template_kwargs'."
+        if body["model"].startswith("gpt-6") and "messages" in body and body.get("tools"):
+            return "Function tools with reasoning_effort are not supported in /v1/chat/completions. Use /v1/responses."
+        return None
+
     def read(self, body, http):
         turns = [
             ("user", result(m["content"])) if m["role"] == "tool" else (m["role"], words(m.get("content")))
@@ -142,6 +150,8 @@ class Responses(Chat):
         return [inner for tool in (*(body.get("tools") or ()), *extra) for inner in tool.get("tools", [tool])]
 
     def _item(self, block, number):
+        if block["type"] == "reasoning":
+            return block
         if block["type"] == "text":
             part = {"type": "output_text", "text": block["text"], "annotations": []}
             return {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [part]}
@@ -192,6 +202,7 @@ class Responses(Chat):
 
 
 class Gemini:
+    fault = staticmethod(lambda body: None)
     key_header, writes_cache = "x-goog-api-key", False
 
     def surcharge(self, body):

@@ -217,7 +217,12 @@ class ModelServer:
         if self.keep_requests:
             self.requests.append(request)
         has_key = headers.get(wire.key_header, "").removeprefix("Bearer ") == OTHER_KEYS[wire.key_header]
-        reply = self.script(request) if has_key else Failure(401, "Incorrect API key provided")
+        if not has_key:
+            reply = Failure(401, "Incorrect API key provided")
+        elif fault := wire.fault(body):
+            reply = Failure(400, fault)
+        else:
+            reply = self.script(request)
         if isinstance(reply, Failure):
             return web.json_response(
                 wire.error(reply.status, reply.message), status=reply.status, headers=reply.headers

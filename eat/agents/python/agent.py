@@ -18,7 +18,7 @@ from eat.agents.base import Assignment, Needs, Report
 from eat.agents.base_agent import FailureMode
 from eat.agents.command import run_command
 from eat.agents.python.interpreter import python_command, with_packages
-from eat.agents.python.job import CODE, FOLDER, JOB, LOGS, OUTCOME, Job, Outcome
+from eat.agents.python.job import CODE, FOLDER, JOB, LOGS, NO_TMUX, OUTCOME, Job, Outcome
 from eat.agents.python.logs import append_timings, keep_logs
 from eat.agents.python.sources import copy_sources, source_files
 from eat.briefing.prompts import worker_system
@@ -117,7 +117,7 @@ class BuiltIn(PythonAgent):
     def problem(self, role: Role) -> str | None:
         kind = resolve_name(self.target)
         if hasattr(kind, "perform_task") and not shutil.which("tmux"):
-            return "needs tmux. Install it: sudo apt-get install -y tmux"
+            return NO_TMUX
         hints = get_type_hints(kind.__init__, include_extras=True)
         known = [name for name in inspect.signature(kind).parameters if name != "kwargs"]
         for name, value in (role.options or Options()).args.items():

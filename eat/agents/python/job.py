@@ -6,6 +6,7 @@ from eat.options import Options
 
 FOLDER, LOGS = "/eat/job", "/eat/logs"
 JOB, CODE, OUTCOME = "job.json", "code", "result.json"
+NO_TMUX = "needs tmux. Install it: sudo apt-get install -y tmux"
 
 
 class Job(msgspec.Struct):

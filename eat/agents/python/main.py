@@ -13,12 +13,11 @@ from typing import Any
 import msgspec
 
 from eat.agents.base_agent import AgentResult, FailureMode
-from eat.agents.python.job import CODE, JOB, OUTCOME, Job, Outcome
+from eat.agents.python.job import CODE, JOB, NO_TMUX, OUTCOME, Job, Outcome
 from eat.llms.model import ContextLengthExceededError, OutOfBudgetError, OutputLengthExceededError
 from eat.steps.loop import Loop
 from eat.terminal.tmux_session import TmuxSession
 
-NO_TMUX = "needs tmux. Install it: sudo apt-get install -y tmux"
 MODES = {
     ContextLengthExceededError: FailureMode.CONTEXT_LENGTH_EXCEEDED,
     OutputLengthExceededError: FailureMode.OUTPUT_LENGTH_EXCEEDED,
@@ -46,8 +45,8 @@ def in_terminal(kind: type, job: Job, logs: Path) -> Outcome:
         "model_name": job.model,
         "max_episodes": options.steps,
         "temperature": options.temperature,
+        "model_kwargs": options.model_kwargs or None,
     }
-    offered = {**offered, "model_kwargs": options.model_kwargs or None}
     agent = kind(**taken(kind, {name: value for name, value in offered.items() if value is not None}) | options.args)
     further = {"logging_dir": logs, "portkey_metadata": job.labels, "portkey_trace_id": job.trace_id}
     session, result = TmuxSession(logs / "agent.cast"), AgentResult()

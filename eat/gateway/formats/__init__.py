@@ -15,16 +15,17 @@ class Route(NamedTuple):
     path: str
     """A pattern."""
     request: type[Request] | None = None
-    """None for counting tokens, which is free."""
+    is_free: bool = False
+    """As counting tokens is."""
 
 
 ROUTES = (
     Route(ANTHROPIC, "/v1/messages", messages.MessagesRequest),
-    Route(ANTHROPIC, "/v1/messages/count_tokens"),
+    Route(ANTHROPIC, "/v1/messages/count_tokens", is_free=True),
     Route(OPENAI, "/v1/chat/completions", chat.ChatRequest),
     Route(OPENAI, "/v1/responses", responses.ResponsesRequest),
     Route(GEMINI, MODEL + ":(generateContent|streamGenerateContent)", gemini.GeminiRequest),
-    Route(GEMINI, MODEL + ":countTokens"),
+    Route(GEMINI, MODEL + ":countTokens", gemini.GeminiCount, is_free=True),
 )
 
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from eat.gateway import blocks
-from eat.gateway.formats.openai import ROLES, OpenAIReply, OpenAIRequest, parts, text_or_parts
+from eat.gateway.formats.openai import ROLES, Cached, OpenAIReply, OpenAIRequest, parts, text_or_parts
 from eat.gateway.prices import Tariff
 from eat.gateway.reply import Reply
 from eat.gateway.request import Limit, allow, given
@@ -22,13 +22,13 @@ DEFAULT_TOKENS = 16_384
 THOUGHTS = ("reasoning_content", "reasoning")
 
 
-class _Message(Struct, gc=False):
+class _Message(Cached):
     role: str
     content: Raw = Raw()
     audio: dict[str, Any] | None = None
 
 
-class _Tool(Struct):
+class _Tool(Cached):
     type: str = "function"
 
 
@@ -83,8 +83,8 @@ class ChatReply(OpenAIReply):
             self._has_output = True
             self._ended |= bool(choice.get("finish_reason")) or "message" in choice
             self._extend(choice.get("message") or choice.get("delta") or {})
-        # Some servers put a running count in every chunk.
-        if event.get("usage") and self._ended:
+        # Some servers put a running count in every chunk. Only the last has no choice.
+        if event.get("usage") and (self._ended or (self._has_output and not event.get("choices"))):
             self._count(event["usage"], "prompt_tokens", "completion_tokens")
 
     def _extend(self, delta: dict[str, Any]) -> None:

@@ -14,13 +14,17 @@ from eat.gateway.request import DEFAULT_OUTPUT_TOKENS, Limit, Request, allow, gi
 from eat.journal.events import Usage
 
 Fields = dict[str, Raw]
-BOUNDED_FIELDS = {"model", "contents", "systemInstruction", "tools", "toolConfig", "safetySettings", "generationConfig"}
+BOUNDED_FIELDS = {
+    *("model", "contents", "systemInstruction", "tools", "toolConfig", "safetySettings", "generationConfig"),
+    *("labels", "serviceTier"),
+}
 BOUNDED_CONFIG = {
     *("maxOutputTokens", "thinkingConfig", "temperature", "topP", "topK", "seed", "stopSequences", "candidateCount"),
     *("responseMimeType", "responseSchema", "responseJsonSchema", "responseModalities", "mediaResolution"),
     *("frequencyPenalty", "presencePenalty", "logprobs", "responseLogprobs"),
 }
-SIZED_PARTS = {"text", "thought", "thoughtSignature", "functionCall", "mediaResolution"}
+SIZED_PARTS = {"text", "thought", "thoughtSignature", "functionCall", "partMetadata"}
+WINDOW = 1 << 20
 
 
 class _Content(Struct, gc=False):
@@ -50,14 +54,16 @@ class GeminiRequest(Request):
     SYSTEM, CONVERSATION = "systemInstruction", "contents"
 
     def _read(self) -> None:
-        self._fields = _named(self._fields)
+        self._fields, self._window = _named(self._fields), WINDOW
         self._config = config = _named(self._field("generationConfig", Fields | None))
         allow(given(self._fields), BOUNDED_FIELDS)
         allow(given(config), BOUNDED_CONFIG)
         allow([f"candidateCount={read(config, 'candidateCount', int | None) or 1}"], ["candidateCount=1"])
+        if (tier := (self._field("serviceTier", str | None) or "standard").lower()) not in ("standard", "unspecified"):
+            allow([f"serviceTier={tier}"])
         allow(map(str.upper, read(config, "responseModalities", list[str] | None) or ()), ["TEXT"])
         for tool in _listed(self._field("tools", list[Fields] | Fields | None) or []):
-            allow(given(_named(tool)), ["functionDeclarations"])
+            allow(map(_camel, given(tool)), ["functionDeclarations"])
         self.max_tokens = read(config, "maxOutputTokens", Limit | None) or DEFAULT_OUTPUT_TOKENS
         contents: list[_Content] = _listed(self._field("contents", list[_Content] | _Content))
         self._roles = ["assistant" if content.role == "model" else "user" for content in contents]
@@ -69,6 +75,8 @@ class GeminiRequest(Request):
             for name in () if part.keys() <= SIZED_PARTS else given(part):
                 if (kind := _camel(name)) == "functionResponse":
                     self._read_parts(_decode_content(part[name]).parts)
+                elif kind == "mediaResolution":
+                    allow(map(_camel, given(read(part, name, Fields))), ["level"])
                 elif kind == "inlineData":
                     self._read_data(_named(read(part, name, Fields)))
                 else:
@@ -94,6 +102,18 @@ class GeminiRequest(Request):
     @staticmethod
     def content(message: Any) -> blocks.Content:
         return [block for part in _listed(message["parts"]) for block in _blocks(_named(part))]
+
+
+class GeminiCount(GeminiRequest):
+    """Counting is free, but would have the service fetch a file by its URL."""
+
+    def _read(self) -> None:
+        self._fields = _named(self._fields)
+        whole = self._field("generateContentRequest", Fields | None)
+        self._fields.pop("generateContentRequest", None)
+        for fields in (self._fields, whole or {}):
+            self._fields = {"contents": Raw(b"[]"), **fields}
+            super()._read()
 
 
 def _blocks(part: dict[str, Any]) -> list[blocks.Block]:
@@ -123,7 +143,7 @@ class GeminiReply(Reply):
             if error := chunk.get("error"):
                 self.error = int(error["code"]), str(error.get("message"))
             for candidate in chunk.get("candidates") or ():
-                self._ended |= bool(candidate.get("finishReason"))
+                self._ended |= candidate.get("finishReason") not in (None, "", "FINISH_REASON_UNSPECIFIED")
                 self._parts += (candidate.get("content") or {}).get("parts") or ()
             self._ended |= bool((chunk.get("promptFeedback") or {}).get("blockReason"))
             # Every chunk has a running count.
@@ -132,10 +152,10 @@ class GeminiReply(Reply):
 
     def _count(self, counts: dict[str, Any]) -> None:
         self.complete = False
-        read = counts.get("cachedContentTokenCount", 0)
-        fresh = counts["promptTokenCount"] - read + counts.get("toolUsePromptTokenCount", 0)
-        output = counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0)
-        self._finish(Usage(input=fresh, cache_read=read, output=output))
+        kinds = ("cachedContent", "toolUsePrompt", "candidates", "thoughts", "total")
+        read, tools, answer, thoughts, total = (counts.get(f"{kind}TokenCount") or 0 for kind in kinds)
+        inward = counts["promptTokenCount"] + tools
+        self._finish(Usage(input=inward - read, cache_read=read, output=max(answer + thoughts, total - inward)))
 
     def _blocks(self) -> list[blocks.Block]:
         joined: list[blocks.Block] = []

@@ -6,8 +6,9 @@ import msgspec
 from msgspec import Raw, Struct
 
 from eat.gateway import blocks
+from eat.gateway.health import NO_CREDIT, true_status
 from eat.gateway.prices import Tariff
-from eat.gateway.providers import OPENAI, provider_of
+from eat.gateway.providers import is_openais
 from eat.gateway.reply import Reply
 from eat.gateway.request import Request, allow, given, is_list
 from eat.journal.events import Usage
@@ -34,24 +35,57 @@ IMAGE_PARTS = {"image_url", "input_image", "computer_screenshot"}
 FILE_PARTS = {"file", "input_file"}
 ROLES = {"system": "system", "developer": "system", "assistant": "assistant"}
 """Any other, such as a tool's, is the user's."""
-REFUSALS = {"rate_limit_exceeded": 429, "insufficient_quota": 402, "context_length_exceeded": 400}
+REFUSALS = {
+    **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error", "slow_down", "429"), 429),
+    **dict.fromkeys(("insufficient_quota", "billing_not_active", "402"), 402),
+    **dict.fromkeys(("context_length_exceeded", "400"), 400),
+    "server_is_overloaded": 503,
+}
+"""The HTTP status of an error that comes in a stream, by its code or its type. OpenRouter's codes are numbers."""
+OWN_WINDOW, ANY_WINDOW = 1_050_000, 1 << 21
 
 
-class _Part(Struct, gc=False):
-    type: str
-    image_url: Raw = Raw()
-    file_url: str | None = None
+class Cached(Struct, gc=False, kw_only=True):
+    """What can ask for a cache entry of its own. One that lasts longer than usual costs twice the input."""
+
+    prompt_cache_breakpoint: dict[str, Any] | None = None
     cache_control: dict[str, Any] | None = None
+    """For Claude behind a compatible server."""
+
+    def __post_init__(self) -> None:
+        if self.prompt_cache_breakpoint and self.prompt_cache_breakpoint.get("ttl") not in (None, "30m"):
+            allow(["prompt_cache_breakpoint.ttl"])
+        if self.cache_control and self.cache_control.get("ttl") not in (None, "5m"):
+            allow(["cache_control.ttl"])
+
+
+class _Source(Struct, gc=False):
+    url: str | None = None
+    file_data: str | None = None
+
+
+class _Part(Cached):
+    type: str
+    image_url: _Source | str | None = None
+    file: _Source | None = None
+    file_url: str | None = None
+    file_data: str | None = None
 
 
 _decode_parts = msgspec.json.Decoder(list[_Part]).decode
 
 
+def _is_link(source: str | None) -> bool:
+    """Anything else is the data itself, as a `data:` URL or as bare base64."""
+    return bool(source) and ":" in (head := str(source)[:100]) and not head.startswith("data:")
+
+
 class OpenAIRequest(Request):
-    IMAGE_TOKENS = 50_000  # The dearest: eight tiles on gpt-4o-mini.
+    IMAGE_TOKENS = 50_000  # 30,000 patches at 1.62 tokens each, or eight tiles on gpt-4o-mini.
 
     def _read_settings(self, own_fields: set[str]) -> None:
         self.model = self._field("model", str)
+        self._window = OWN_WINDOW if self._is_openais else ANY_WINDOW
         allow(given(self._fields), SHARED_FIELDS | own_fields)
         for name, bounded in BOUNDED_SETTINGS.items():
             outer, _, inner = name.partition(".")
@@ -62,18 +96,25 @@ class OpenAIRequest(Request):
     def _read_parts(self, content: Raw) -> None:
         for part in _decode_parts(content) if is_list(content) else ():
             if part.type in IMAGE_PARTS:
-                self._add_image(part.image_url)
-                self.web = "image by URL" if b"//" in bytes(memoryview(part.image_url)[:20]) else self.web
+                self._read_image((part.image_url.url if isinstance(part.image_url, _Source) else part.image_url) or "")
             elif part.type in FILE_PARTS:
-                self._open_ended, self.web = True, "file by URL" if part.file_url else self.web
+                self._open_ended = True
+                if part.file_url or _is_link(part.file_data) or (part.file and _is_link(part.file.file_data)):
+                    self.web = "file by URL"
             elif part.type not in TEXT_PARTS:
                 allow([part.type])
-            if part.cache_control and part.cache_control.get("ttl", "5m") != "5m":
-                allow(["cache_control.ttl"])
+
+    def _read_image(self, url: str) -> None:
+        """Compatible servers take a PDF or a video here too."""
+        self._add_image(url)
+        self._open_ended |= url.startswith("data:") and not url.startswith("data:image/")
+        if _is_link(url):
+            self.web = "image by URL"
+            self._open_ended |= not self._is_openais
 
     @property
     def _is_openais(self) -> bool:
-        return "/" not in self.model and provider_of(self.model) is OPENAI
+        return is_openais(self.model)
 
     def _with_limit(self, tariff: Tariff, max_tokens: int, *names: str) -> dict[str, Any]:
         """A small server refuses a limit beyond its context, so none is added where output is free."""
@@ -82,6 +123,11 @@ class OpenAIRequest(Request):
             fields |= dict.fromkeys(names, max_tokens)
         if self._is_openais:
             fields["service_tier"] = "default"  # Else the project's own setting applies, which may cost twice as much.
+        if tariff.is_routed:
+            # OpenRouter would otherwise pick among a model's sellers, of whom the listed price is the cheapest's.
+            rates = tariff.rates(self.size)
+            most = {"prompt": round(rates.input * 1e6, 6), "completion": round(rates.output * 1e6, 6)}
+            fields["provider"] = {"max_price": most}
         return fields
 
 
@@ -101,16 +147,25 @@ def _block(part: dict[str, Any]) -> blocks.Block:
 
 class OpenAIReply(Reply):
     _has_output = False
+    _reported_usd = 0.0
+
+    def cost(self, tariff: Tariff) -> float:
+        """OpenRouter's sellers differ in their prices for the cache too, and it says what the call cost."""
+        return max(super().cost(tariff), self._reported_usd if tariff.is_routed else 0)
 
     def _count(self, counts: dict[str, Any], inward: str, outward: str) -> None:
         """The input includes the cached tokens. Some compatible servers count reasoning only in the total."""
         self.complete = False
         total, details = counts[inward], counts.get(f"{inward}_details") or {}
         read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+        written = min(written, total - read)  # Chat Completions can count a token as both.
+        self._reported_usd = float(counts["cost"]) if isinstance(counts.get("cost"), int | float) else 0
         output = max(counts[outward], (counts.get("total_tokens") or 0) - total)
         self._finish(Usage(input=total - read - written, cache_write=written, cache_read=read, output=output))
 
     def _fail(self, error: dict[str, Any]) -> None:
-        code = str(error.get("code"))
-        self.error = REFUSALS.get(code, 502), f"{code}: {error.get('message')}"
-        self.unbilled = None if self._has_output else REFUSALS.get(code)
+        code, message = str(error.get("code")), str(error.get("message"))
+        status = REFUSALS.get(code) or REFUSALS.get(str(error.get("type"))) or (402 if NO_CREDIT.search(code) else None)
+        status = status and true_status(status, message)
+        self.error = status or 502, f"{code}: {message}"
+        self.unbilled = None if self._has_output else status
