@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean
 
 from msgspec import Struct
@@ -9,6 +10,9 @@ from msgspec import Struct
 from eat.benchmark.intervals import Estimate, difference_of_shares, geometric_mean, mean, share
 from eat.benchmark.records import TrialResult
 from eat.text import dollars
+
+PHRASES = {"better": "better than", "worse": "worse than", "unclear": "not shown to differ from"}
+NO_INTERVAL = "One trial gives no interval: add --attempts."
 
 
 class AgentSummary(Struct):
@@ -39,6 +43,12 @@ class Comparison(Struct):
     """With the dearer of each pair of trials taken back to where it had spent as much as the other."""
     cost: Estimate | None
     verdict: str = ""
+
+    @property
+    def figure(self) -> tuple[Estimate, float]:
+        """What the verdict rests on, and its value for agents that are alike."""
+        assert self.accuracy is not None
+        return (self.speedup, 1) if self.speedup else (self.accuracy, 0)
 
 
 def task_of(record: TrialResult) -> tuple[str, str]:
@@ -97,24 +107,29 @@ def compare(ours: Sequence[TrialResult], theirs: Sequence[TrialResult]) -> Compa
 
 
 def _at(record: TrialResult, usd: float) -> float:
-    """A point of the curve is one reading, picked for being high, so it counts for no more than what was verified."""
-    reached = [speedup for spent, speedup in record.curve if spent <= usd]
+    """The speedup on a line between the evals before and after `usd`, in logarithms, from the start's at $0.
+
+    An eval is one reading, picked for being high, so it counts for no more than what was verified.
+    """
     final = record.speedup or 1
-    return final if len(reached) == len(record.curve) else min(max(reached, default=1), max(final, 1))
+    earlier = [(spent, min(reached, max(final, 1))) for spent, reached in record.curve[:-1]]
+    points = [(0.0, 1.0), *earlier, (record.curve[-1][0] if record.curve else record.total_cost, final)]
+    for (before_usd, before), (after_usd, after) in pairwise(points):
+        if before_usd <= usd < after_usd:
+            return float(before * (after / before) ** ((usd - before_usd) / (after_usd - before_usd)))
+    return final
 
 
 def _verdict(found: Comparison) -> str:
-    figure, even = (found.speedup, 1) if found.speedup else (found.accuracy, 0)
-    assert figure is not None and found.cost is not None
-    said = f"{found.agent} is {_side(figure, even)} {found.against}"
-    if more := found.cost.mean:
+    said = f"{found.agent} is {PHRASES[side(*found.figure)]} {found.against}"
+    if found.cost and (more := found.cost.mean):
         said += f", for {dollars(abs(more))} {'more' if more > 0 else 'less'} a trial"
     if found.speedup_at_equal_cost:
-        said += f"; at equal cost it is {_side(found.speedup_at_equal_cost, 1)} {found.against}"
-    return f"{said}." + " One trial gives no interval: add --attempts." * (figure.low is None)
+        said += f"; at equal cost it is {PHRASES[side(found.speedup_at_equal_cost, 1)]} {found.against}"
+    return f"{said}." + f" {NO_INTERVAL}" * (found.figure[0].low is None)
 
 
-def _side(figure: Estimate, even: float) -> str:
+def side(figure: Estimate, even: float) -> str:
     if figure.low is not None and figure.low > even:
-        return "better than"
-    return "worse than" if figure.high is not None and figure.high < even else "not shown to differ from"
+        return "better"
+    return "worse" if figure.high is not None and figure.high < even else "unclear"

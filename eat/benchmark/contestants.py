@@ -59,7 +59,9 @@ def read_contestants(
                 chosen.append(contestant)
     counts = Counter(each.label for each in chosen)
     labels = [f"{c.label} on {c.model}" if counts[c.label] > 1 and c.model else c.label for c in chosen]
-    return [replace(each, label=label) for each, label in zip(chosen, distinct(labels), strict=True)]
+    taken = [] if any(each.is_oracle for each in chosen) else [ORACLE.label]  # by the trials that are for reference
+    labels = distinct([*taken, *labels])[len(taken) :]
+    return [replace(each, label=label) for each, label in zip(chosen, labels, strict=True)]
 
 
 def _contestant(choice: Choice, model: str | None, options: Options) -> Contestant:

@@ -44,7 +44,7 @@ class TrialResult(Struct):
     total_input_tokens: int = 0
     total_output_tokens: int = 0
     curve: list[tuple[float, float]] = []
-    """Dollars spent and the speedup reached, at each eval that was the best so far."""
+    """Dollars spent and the speedup reached, at each eval that was the best so far and at the one before it."""
     sec: float = 0
     trial_started_at: str | None = None
     agent_started_at: str | None = None
@@ -69,6 +69,8 @@ def read_trial(benchmark: Path, slot: Slot) -> TrialResult:
 def _read(record: TrialResult, folder: RunFolder) -> None:
     for event, state in replay(folder.journal):
         _see(record, event, state)
+    if _ends_level(record.curve):
+        record.curve.pop()
     total, ending = state.spend.total, state.ending
     record.total_cost, record.estimated_cost = total.spent_usd, total.estimated_usd
     record.hard_budget, record.sec = state.machine.hard_budget, round(state.elapsed_sec, 3)
@@ -100,13 +102,23 @@ def _see(record: TrialResult, event: e.Event, state: RunState) -> None:
             record.total_input_tokens += usage.context
             record.total_output_tokens += usage.output
         case e.Measured(purpose="candidate") if (start := state.start.result.score) is not None:
-            reached = ratio(state, event.result.score, start)
-            if reached and reached > (record.curve[-1][1] if record.curve else 1):
-                record.curve.append((state.spend.total.settled_usd, reached))
+            _extend(record.curve, state.spend.total.settled_usd, ratio(state, event.result.score, start) or 1)
         case e.Voided():
             best = state.best(list(state.candidates.values()))
             most = ratio(state, best.result.score, state.start.result.score or 0) if best else None
             record.curve = [point for point in record.curve if point[1] <= (most or 0)]
+
+
+def _extend(curve: list[tuple[float, float]], usd: float, reached: float) -> None:
+    """Of a stretch without gain only the last eval is kept: the next gain came after it."""
+    best = curve[-1][1] if curve else 1.0
+    if reached <= best and _ends_level(curve):
+        curve.pop()
+    curve.append((usd, max(reached, best)))
+
+
+def _ends_level(curve: list[tuple[float, float]]) -> bool:
+    return bool(curve) and curve[-1][1] == (curve[-2][1] if len(curve) > 1 else 1)
 
 
 def _moment(event: e.Event) -> str:

@@ -43,6 +43,11 @@ class Results(Struct):
     comparisons: list[Comparison]
     results: list[TrialResult]
 
+    def against(self, agent: str) -> list[Comparison]:
+        """Each other agent's comparison with this one."""
+        trials = {each.agent: _of(each.agent, self.results) for each in self.agents}
+        return list(filter(None, (compare(own, trials[agent]) for label, own in trials.items() if label != agent)))
+
     def write(self, folder: Path) -> None:
         write_json(folder / RESULTS, self)
 
@@ -56,7 +61,7 @@ def collect(plan: Plan, records: list[TrialResult], *, live: bool) -> Results:
     _add_advantages(plan, records)
     counted = [record for record in records if not record.reference]
     done = [record for record in counted if record.state == "finished"]
-    by_agent = [[record for record in counted if record.agent == each.label] for each in plan.contestants]
+    by_agent = [_of(each.label, records) for each in plan.contestants]
     agents = [summarize_agent(own) for own in by_agent]
     resolved, unresolved = ([r.task_id for r in done if r.is_resolved is wanted] for wanted in (True, False))
     advantages = [record.advantage for record in done if record.advantage is not None]
@@ -84,6 +89,10 @@ def collect(plan: Plan, records: list[TrialResult], *, live: bool) -> Results:
         comparisons=list(filter(None, (compare(*pair) for pair in combinations(by_agent, 2)))),
         results=records,
     )
+
+
+def _of(agent: str, records: Sequence[TrialResult]) -> list[TrialResult]:
+    return [record for record in records if record.agent == agent and not record.reference]
 
 
 def _add_advantages(plan: Plan, records: Sequence[TrialResult]) -> None:

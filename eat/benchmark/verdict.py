@@ -32,14 +32,19 @@ def speedup(state: RunState) -> float | None:
     if (verdict := state.verdict) is None:
         return None
     if verdict.start is None:
-        return told if (told := verdict.result.metrics.get("speedup", 0)) > 0 else None
+        return _bounded(told) if (told := verdict.result.metrics.get("speedup", 0)) > 0 else None
     return ratio(state, verdict.result.score, verdict.start)
 
 
 def ratio(state: RunState, score: float | None, start: float) -> float | None:
     if start <= 0 or (score is not None and score <= 0):
         return None
-    return 1.0 if score is None else float((score / start) ** state.task.sign)
+    return 1.0 if score is None else float(_bounded(score / start) ** state.task.sign)
+
+
+def _bounded(speedup: float) -> float:
+    """Any finite score can be printed, and one trial's must not overflow the figures of all."""
+    return min(max(speedup, 1e-50), 1e50)
 
 
 def failure_mode(state: RunState) -> str:

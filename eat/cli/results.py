@@ -2,18 +2,18 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 
 from eat.benchmark import results as reading
-from eat.benchmark.intervals import Estimate
 from eat.benchmark.plan import find_benchmark
 from eat.benchmark.records import TrialResult
 from eat.benchmark.results import RESULTS, Results
+from eat.cli.comparison import show_comparison
 from eat.cli.console import print_json, say
+from eat.documents import spelling
 from eat.errors import BadInput
 from eat.journal.folder import RunFolder, all_benchmarks, traces_root
-from eat.text import brief, dollars, duration, number
+from eat.text import brief, did_you_mean, dollars, duration, number
 
 OVERVIEW = ("id", "state", "n_trials", "n_resolved", "n_unresolved", "accuracy", "total_cost", "budget_usd")
 SHOWN_ERRORS = 3
@@ -52,13 +52,18 @@ def status(run: str | None, run_id: str | None, as_json: bool) -> None:
     say("\n".join([_headline(folder, results), *map(describe_trial, results.results), *_next_step(folder, results)]))
 
 
-def summarize(run: str | None, run_id: str | None, as_json: bool) -> None:
+def summarize(run: str | None, run_id: str | None, against: str | None, as_json: bool) -> None:
     folder = find_benchmark(which(run, run_id))
     results = reading.summarize(folder.path)
     if not folder.is_live():
         with suppress(OSError):  # A folder that can only be read still has a summary.
             results.write(folder.path)
-    print_json(results) if as_json else show_summary(folder, results)
+    if against:
+        labels = {spelling(each.agent): each.agent for each in results.agents}
+        if (label := labels.get(spelling(against))) is None:
+            raise BadInput(f"--against {against}: no such agent took part. {did_you_mean(against, labels.values())}")
+        against, results.comparisons = label, results.against(label)
+    print_json(results) if as_json else show_summary(folder, results, against)
 
 
 def describe_trial(record: TrialResult) -> str:
@@ -76,47 +81,12 @@ def describe_trial(record: TrialResult) -> str:
     return f"  {name}: {', '.join(filter(None, facts))}"
 
 
-def show_summary(folder: RunFolder, results: Results) -> None:
+def show_summary(folder: RunFolder, results: Results, against: str | None = None) -> None:
     say(_headline(folder, results))
-    rows = [["Agent", "Trials", "Accuracy", "Speedup", "Advantage", "Cost a trial", "Failures"]]
-    for each in results.agents:
-        rows.append(
-            [
-                brief(each.agent, 60),
-                str(each.trials),
-                _figure(each.accuracy, "{:.0%}".format),
-                _figure(each.speedup, _times),
-                _figure(each.advantage, "{:+.2f}".format),
-                _figure(each.cost, dollars),
-                ", ".join(f"{count} {mode}" for mode, count in each.failure_modes.items()),
-            ]
-        )
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    for row in zip(*([cell.ljust(max(map(len, column))) for cell in column] for column in columns), strict=True):
-        say("  ".join(row).rstrip())
-    for found in results.comparisons:
-        figures = {
-            "speedup": _figure(found.speedup, _times),
-            "at equal cost": _figure(found.speedup_at_equal_cost, _times),
-            "accuracy": _figure(found.accuracy, "{:+.0%}".format),
-        }
-        details = ", ".join(f"{name} {figure}" for name, figure in figures.items() if figure)
-        say(f"{found.verdict}\n  On {found.tasks} task{'s' * (found.tasks > 1)}: {details}")
+    show_comparison(results, against, f"eat runs summarize {shlex.quote(folder.name)}")
     for message in list(dict.fromkeys(r.message for r in results.results if r.state == "error"))[:SHOWN_ERRORS]:
         say(message, "red")
     say("\n".join([f"Brackets hold 95% intervals. All figures: {folder.path / RESULTS}", *_next_step(folder, results)]))
-
-
-def _times(ratio: float) -> str:
-    return f"{ratio:.2f}x" if ratio < 1e4 else f"{ratio:.0e}x"
-
-
-def _figure(estimate: Estimate | None, write: Callable[[float], str]) -> str:
-    if estimate is None:
-        return ""
-    if estimate.low is None or estimate.high is None or estimate.low == estimate.high:
-        return write(estimate.mean)
-    return f"{write(estimate.mean)} [{write(estimate.low)}, {write(estimate.high)}]"
 
 
 def _headline(folder: RunFolder, results: Results) -> str:
@@ -130,5 +100,5 @@ def _headline(folder: RunFolder, results: Results) -> str:
 def _next_step(folder: RunFolder, results: Results) -> list[str]:
     if results.state in ("finished", "running"):
         return []
-    more = f" --budget {2 * (results.budget_usd or 0):g}" * (results.state == "out of budget")
+    more = f" --budget {2 * (results.budget_usd or 0):.15g}" * (results.state == "out of budget")
     return [f"Only finished trials count. Next: eat runs resume {shlex.quote(folder.name)}{more}"]

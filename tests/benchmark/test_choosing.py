@@ -58,6 +58,12 @@ def test_each_agent_takes_part_with_each_model_that_it_uses(tmp_path):
     assert chosen[-1].team.roles[0].options == Options(args={"a": 1, "b": 2}, model_kwargs={"top_p": 0.5})
 
 
+def test_agents_are_shown_as_the_manual_spells_them_and_a_team_can_be_yaml(tmp_path):
+    (tmp_path / "pair.yaml").write_text("roles: [{name: a, agent: command, command: ls}]")
+    chosen = read_contestants(["claudeagent", "ClaudeAgent", str(tmp_path / "pair.yaml")], [], None, Options())
+    assert [each.label for each in chosen] == ["ClaudeAgent", "pair"]
+
+
 @pytest.mark.parametrize("text", ["[]", "{}", '[{"model": "x"}]', '[{"agent": "a", "agent_import_path": "m:C"}]', "["])
 def test_a_bad_config_is_refused(tmp_path, text):
     (tmp_path / "c.json").write_text(text)

@@ -9,6 +9,7 @@ from tests.support.docker import BASE, engine  # noqa: F401
 from tests.support.project import wait_for
 
 BOTH = ("--agent", "oracle", "--agent", "nop")
+REWARD = "grep -x '[0-9.e]*' /app/value.txt > /logs/verifier/reward.txt\n"
 
 
 def test_oracle_nop_and_a_team_are_compared(bench, project):
@@ -38,6 +39,24 @@ def test_oracle_nop_and_a_team_are_compared(bench, project):
     assert "6 of 6 trials" in project.eat("runs", "list")
     assert "eat runs resume b" in project.eat("resume", bench.folder / "one.pair.1", status=2)
     assert "other agents" in bench.run(*BOTH, "--iterations", 1, status=2)
+
+
+def test_many_agents_are_ranked_and_each_is_compared_with_one(bench, project):
+    bench.number("one", {"environment/workspace/value.txt": "0.5\n", "tests/test.sh": REWARD})
+    steps = "for x in 0.2 0.3 1 0.7 0.8 2 1.5 1.6; do echo $x > value.txt; eat eval; done"
+    teams = {"oracle": steps, "vast": "echo 1e299 > value.txt", "small": "echo 1 > value.txt"}
+    agents = [word for name, command in teams.items() for word in ("--agent", bench.team(name, command))]
+    output = bench.run("--agent", "nop", *agents, "--iterations", 1)
+    assert len(bench.results["comparisons"]) == 6 and "Against vast" in output
+    rows = [line.split()[0] for line in output[output.index("\nAgent ") :].splitlines() if "%" in line]
+    assert rows[:-1] == ["vast", "oracle-2", "small", "nop", "oracle-2", "small", "nop"]
+    assert bench.trials["one.oracle.1"]["speedup"] == 16
+    assert [speedup for _, speedup in bench.trials["one.oracle-2.1"]["curve"]] == [1, 2, 2, 4]
+
+    found = json.loads(project.eat("runs", "summarize", "--against", "Small", "--json"))["comparisons"]
+    assert [(each["agent"], each["against"]) for each in found] == [(a, "small") for a in ("nop", "oracle-2", "vast")]
+    assert found[0]["speedup"]["mean"] == 0.5 and len(bench.results["comparisons"]) == 6
+    assert "Did you mean `small`" in project.eat("runs", "summarize", "--against", "smal", status=2)
 
 
 def test_failures_are_typed_and_a_broken_task_spares_the_rest(bench, project):

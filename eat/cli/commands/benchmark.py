@@ -85,6 +85,7 @@ def status(**given: Any) -> None:
 
 @runs.command()
 @which
+@option("--against", metavar="AGENT", help="Compare each other agent with this one. [of more than three, the best]")
 @as_json
 def summarize(**given: Any) -> None:
     """Compare the agents, with intervals."""
