@@ -62,10 +62,14 @@ def read_table(path: Path) -> Any:
 def _load_yaml(text: str) -> Any:
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+            node = super().compose_mapping_node(anchor)
+            _unique((str(key.value), None) for key, _ in node.value if key.value != "<<")
+            return node
+
     try:
-        if isinstance(top := yaml.compose(text, yaml.SafeLoader), yaml.MappingNode):
-            _unique((str(key.value), None) for key, _ in top.value)
-        return yaml.safe_load(text)
+        return yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         where = f" (at line {mark.line + 1}, column {mark.column + 1})" if mark else ""

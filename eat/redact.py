@@ -24,7 +24,8 @@ class Redactor:
     def __init__(self, credentials: Iterable[str] = ()) -> None:
         values = [value for value in credentials if len(value) >= SHORTEST_SECRET]
         in_json = (json.dumps(value, ensure_ascii=False)[1:-1] for value in values)
-        self._values = [os.fsencode(value) for value in dict.fromkeys([*in_json, *values])]
+        # Longest first: one that is part of another would otherwise leave the other's rest readable.
+        self._values = sorted(map(os.fsencode, dict.fromkeys([*in_json, *values])), key=len, reverse=True)
 
     def __call__(self, data: bytes) -> bytes:
         for value in self._values:

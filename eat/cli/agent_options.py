@@ -21,7 +21,8 @@ def argument(text: str) -> tuple[str, Any]:
     """A value that reads as JSON is a number, a truth value or a list. Any other is text."""
     key, value = values.pair(text)
     try:
-        return key, json.loads({"True": "true", "False": "false"}.get(value, value), parse_constant=str)
+        spelled = {"True": "true", "False": "false"}.get(value, value)
+        return key, json.loads(spelled, parse_constant=str, parse_float=values.score)
     except (ValueError, RecursionError):
         return key, value
 

@@ -15,7 +15,7 @@ from eat.benchmark.runner import Runner, claim
 from eat.benchmark.verified import only_verified
 from eat.cli.console import say
 from eat.cli.results import describe_trial, show_summary, which
-from eat.cli.settings import read_settings
+from eat.cli.settings import read_settings, split_names
 from eat.errors import BadInput, CannotGoOn, Problems
 from eat.gateway.payment import credentials
 from eat.journal.events import FORMAT
@@ -55,7 +55,7 @@ def benchmark(
         entries = select(find_suites(name), [each.strip() for each in ids], split)
         entries = only_verified(entries, shlex.quote(name), left_out) if surface == "verified" else entries
     with problems.gather():
-        chosen = read_contestants(agents, models, config, options)
+        chosen = read_contestants(agents, split_names(models), config, options)
     problems.refuse()
     plan = Plan(FORMAT, run_id or "", settings, chosen, ORACLE, [], attempts, trial_usd, parallel or PARALLEL, left_out)
     pair_up(plan, entries, supplies, named=bool(ids))
@@ -134,5 +134,6 @@ def _conduct(folder: RunFolder, plan: Plan, supplies: Supplies) -> int:
     say("")
     show_summary(folder, results)
     if runner.message:
-        raise CannotGoOn(f"{runner.message}\nNothing is lost. When that is mended: eat runs resume {folder.name}")
+        again = f"eat runs resume {shlex.quote(folder.name)}"
+        raise CannotGoOn(f"{runner.message}\nNothing is lost. When that is mended: {again}")
     return int(results.state == "failed")

@@ -10,8 +10,10 @@ Complete = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 def _offering(names: Callable[[], Iterable[str]], paths: str = "") -> Complete:
     def complete(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+        known = names()
+        helps = known if isinstance(known, dict) else {}
+        found = [CompletionItem(name, help=helps.get(name)) for name in known if name.startswith(typed)]
         # Paths come first, as bash forgets what it was offered before them.
-        found = [CompletionItem(name) for name in names() if name.startswith(typed)]
         return [CompletionItem(typed, type=paths), *found] if paths else found
 
     return complete
@@ -42,10 +44,10 @@ def _benchmarks() -> list[str]:
     return [benchmark.name for benchmark in all_benchmarks()]
 
 
-def _mechanisms() -> list[str]:
+def _mechanisms() -> dict[str, str]:
     from eat.settings import MECHANISMS
 
-    return list(MECHANISMS)
+    return MECHANISMS
 
 
 def _agents() -> list[str]:

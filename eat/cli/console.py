@@ -1,5 +1,6 @@
 """Printing for people. Text from users and agents stays text."""
 
+import io
 import json
 import os
 import sys
@@ -18,13 +19,15 @@ class _Console(Console):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal's character set may lack what an agent writes.
+    sys.stdout.reconfigure(errors="replace")
 console = _Console(markup=False, emoji=False, highlight=False)
 
 
 def say(text: str, style: str = "") -> None:
     try:
         console.print(Text(plain(text), style), soft_wrap=True)
-    except (OSError, UnicodeEncodeError):
+    except OSError:
         console.quiet = True
 
 

@@ -1,7 +1,8 @@
 """Options that several commands share, and handing a command over to the module that does its work."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -33,7 +34,8 @@ def call(name: str, given: dict[str, Any]) -> None:
     """Import and run `module.function` of this package, and exit with its status."""
     module, function = name.split(".")
     try:
-        status = getattr(import_module(f"eat.cli.{module}"), function)(**given)
+        with _as_bad_input():
+            status = getattr(import_module(f"eat.cli.{module}"), function)(**given)
     except BrokenPipeError:
         raise  # The reader has left, as `head` does, and click ends quietly.
     except (BadInput, CannotGoOn, OSError) as error:
@@ -41,6 +43,20 @@ def call(name: str, given: dict[str, Any]) -> None:
             click.echo(f"eat: {plain(problem)}", err=True)
         status = 2 if isinstance(error, BadInput) else 1
     sys.exit(status or 0)
+
+
+@contextmanager
+def _as_bad_input() -> Iterator[None]:
+    """What Python itself refuses of a path or a text, wherever a command first uses it."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        text = error.object[max(error.start - 40, 0) : error.end + 40]
+        raise BadInput(f"{text!a} is not UTF-8 text. Type it again, or rename the file.") from None
+    except RuntimeError as error:
+        if "home directory" not in str(error):
+            raise
+        raise BadInput("A path begins with ~ and the name of no user. For your own home, write ~/") from None
 
 
 run_name = click.argument("run", required=False, shell_complete=completion.runs)
@@ -82,7 +98,9 @@ machine = options(
     gpus,
     paths("--edit", metavar="GLOB", help="Paths that agents may change."),
     openings,
-    option("--memory", "memory_mb", type=click.IntRange(min=16), metavar="MB", help="Of each sandbox. [half of all]"),
+    option(
+        "--memory", "memory_mb", type=click.IntRange(16, 1 << 30), metavar="MB", help="Of each sandbox. [half of all]"
+    ),
     sandbox,
 )
 environment = options(

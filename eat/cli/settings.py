@@ -1,6 +1,7 @@
 """From the command line to a run's settings."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from eat.settings import MECHANISMS, Limits, Price, Settings
 from eat.team import Team
 from eat.text import did_you_mean
 
-DEFAULT_TEAM_SIZE, OFFLINE_ITERATIONS = 4, 3
+OFFLINE_ITERATIONS = 3
 
 
 def read_prices(given: list[tuple[str, tuple[float, float, float]]]) -> dict[str, Price]:
@@ -32,9 +33,10 @@ def read_settings(given: dict[str, Any], problems: Problems) -> Settings:
     settings = Settings(limits=limits, **given)
     settings.prices, settings.labels = read_prices(given.get("prices", [])), dict(settings.labels)
     settings.ray = moved_to(None, settings.ray)
-    settings.mounts = [os.path.abspath(os.path.expanduser(mount)) for mount in settings.mounts]
-    settings.models, settings.off = _split(settings.models), [name.lower() for name in _split(settings.off)]
-    settings.unmetered = [name.lower().replace("_", "-") for name in _split(settings.unmetered)]
+    problems += ["--mount: the path is empty. Is a variable not set?"] * ("" in settings.mounts)
+    settings.mounts = [os.path.abspath(os.path.expanduser(mount)) for mount in settings.mounts if mount]
+    settings.models = split_names(settings.models)
+    settings.off, settings.unmetered = _dashed(settings.off), _dashed(settings.unmetered)
     problems += [f"--off {name}: {did_you_mean(name, MECHANISMS)}" for name in settings.off if name not in MECHANISMS]
     problems += [
         f"--env {name.partition('=')[0]}: give only the name, and export the value."
@@ -56,11 +58,16 @@ def read_settings(given: dict[str, Any], problems: Problems) -> Settings:
             for role in settings.team.roles
             if role.gpus
         ]
-    settings.team_size = size or (len(settings.team.roles) if settings.team else DEFAULT_TEAM_SIZE)
+    settings.team_size = size or (len(settings.team.roles) if settings.team else settings.team_size)
     if settings.offline and not (limits.iterations or limits.time_sec or limits.target is not None):
         limits.iterations = OFFLINE_ITERATIONS
     return settings
 
 
-def _split(lists: list[str]) -> list[str]:
+def split_names(lists: Iterable[str]) -> list[str]:
+    """An option that can be repeated also takes names with commas between."""
     return [name.strip() for names in lists for name in names.split(",") if name.strip()]
+
+
+def _dashed(lists: Iterable[str]) -> list[str]:
+    return [name.lower().replace("_", "-") for name in split_names(lists)]

@@ -1,6 +1,7 @@
 """`eat run` and `eat resume`."""
 
 import asyncio
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -71,7 +72,7 @@ def resume(
         settings.prices = old.prices | read_prices(prices)
         if limits == old.limits and (option := _spent_limit(state)):
             say(summary(folder, state))
-            say(f"There is nothing to resume. To go on, give a new total: eat resume {folder.name} {option}")
+            say(f"There is nothing to resume. To go on, give a new total: {_command('resume', folder)} {option}")
             return 0
         problems = Problems()
         equipment = equip(settings, state.task, problems)
@@ -88,6 +89,10 @@ def resume(
         with Journal(folder.journal, equipment.redact) as journal:
             journal.append(RunResumed.of(settings, state.machine))
     return _detach(folder, equipment)
+
+
+def _command(name: str, folder: RunFolder) -> str:
+    return shlex.join(["eat", name, folder.name])
 
 
 def _spent_limit(state: RunState) -> str | None:
@@ -116,7 +121,7 @@ async def _conduct(folder: RunFolder, equipment: Equipment, *, resumed: bool) ->
                 ending = await run.conduct()
     say("\n" + summary(folder, state))
     if ending.message:
-        raise CannotGoOn(f"{ending.message}\nNothing is lost. When that is mended: eat resume {folder.name}")
+        raise CannotGoOn(f"{ending.message}\nNothing is lost. When that is mended: {_command('resume', folder)}")
     return 0
 
 
@@ -143,5 +148,5 @@ def _detach(folder: RunFolder, equipment: Equipment) -> int:
             say(tail(output.read_text(errors="replace"), 20))
             return process.returncode
         time.sleep(0.05)
-    say(f"Running in the background, as process {process.pid}. Follow it with: eat status {folder.name}")
+    say(f"Running in the background, as process {process.pid}. Follow it with: {_command('status', folder)}")
     return 0

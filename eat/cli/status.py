@@ -1,5 +1,6 @@
 """`eat status`, and the summary that a run ends with."""
 
+import math
 import shlex
 from typing import Any
 
@@ -15,7 +16,7 @@ STOPS = {
     "iterations": "it ran its iterations",
     "time": "its time is up",
     "target": "it reached its target",
-    "plateau": "further teams brought no gain (--off plateau-stop would go on)",
+    "plateau": "further teams brought no gain (a run with --off plateau-stop would go on)",
     "user": "you stopped it",
     "error": "it could not go on",
 }
@@ -151,8 +152,8 @@ def _next_step(folder: RunFolder, state: RunState, now: str) -> str:
         return f"Next: eat apply {name}"
     assert isinstance(state.ending, RunEnded)
     more = {
-        "budget": f" --budget {2 * (state.limits.budget_usd or 0):g}",
+        "budget": f" --budget {2 * (state.limits.budget_usd or 0):.15g}",
         "iterations": f" --iterations {2 * len(state.iterations)}",
-        "time": f" --time {2 * (state.limits.time_sec or 0):g}s",
+        "time": f" --time {math.ceil(2 * (state.limits.time_sec or 0))}s",
     }
     return f"Next: eat resume {name}{more.get(state.ending.reason, '')}"

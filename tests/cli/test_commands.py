@@ -11,6 +11,10 @@ from contextlib import suppress
 
 import pytest
 
+from eat.cli import values
+from eat.cli.status import summary
+from eat.journal.folder import RunFolder
+from eat.journal.store import read_state
 from tests.support.project import EAT, role
 
 HOSTILE = r"\033]0;title\007\033[2J[red]plain[/red]"
@@ -95,3 +99,25 @@ def test_a_folder_without_a_task_is_sent_to_init(project):
 def test_tasks_check_takes_the_folder_that_it_is_in(project):
     [check] = json.loads(project.eat("tasks", "check", "--repeats", "2", "--json"))
     assert (check["task"], check["start"]) == ("project", [1, 1])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["status", "~no-such-user/run"], "the name of no user"),
+        (["eval", "--mount", ""], "the path is empty"),
+        (["benchmark", ".", "--agent", "nop", "--label", "a=\udcff"], "is not UTF-8"),
+    ],
+)
+def test_a_slip_of_the_shell_is_bad_input(project, words, message):
+    assert message in project.eat(*words, status=2)
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_the_summary_and_a_next_step_that_works(project):
+    project.env["PYTHONIOENCODING"] = "ascii"
+    output = project.run(role("w", "echo 0 > src/b.txt; eat eval -m 'caf\u00e9'"), options=["--time", "7d"])
+    assert "caf?" in output and "Next:" in output
+    folder = RunFolder(project.folder)
+    state = read_state(folder.journal)
+    state.ending.reason = "time"
+    assert values.seconds(summary(folder, state).split()[-1]) == 14 * 86400

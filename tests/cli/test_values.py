@@ -3,6 +3,7 @@ import random
 import pytest
 
 from eat.cli import values
+from eat.cli.agent_options import argument
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,8 @@ from eat.cli import values
         (values.seconds, "2d 1s", 172801),
         (values.price, "m = $3, 15", ("m", (3, 15, 3))),
         (values.pair, "a=b=c", ("a", "b=c")),
+        (argument, "a=1.5", ("a", 1.5)),
+        (argument, "a=1e999", ("a", "1e999")),
         (values.host, " *.PyPI.org:8443", "*.pypi.org:8443"),
         (values.run_id, "v1.2_a-b", "v1.2_a-b"),
     ],
