@@ -3,15 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import StatisticsError, correlation
-from typing import NamedTuple
 
 from eat.journal.events import NoteAdded
 from eat.journal.state import Candidate, Iteration, RunState, Worker
 
 PLATEAU_ITERATIONS = 2
-RECENT_CANDIDATES = 500
-CLEAR_TIE = 0.7
 
 
 @dataclass
@@ -26,15 +22,6 @@ class Record:
     recent_usd: float = 0
     last_iteration: int = 0
     best: Candidate | None = None
-
-
-class Lag(NamedTuple):
-    metric: str
-    start: float | None
-    champion: float
-    best: float
-    holder: Candidate
-    progress: float
 
 
 def gains(state: RunState) -> dict[str, float]:
@@ -57,43 +44,18 @@ def records(state: RunState, key: Callable[[Worker], str | None]) -> list[Record
             record.usd, record.gain = record.usd + usd, record.gain + gain
             if worker.iteration > len(state.iterations) - 3:
                 record.recent_usd, record.recent_gain = record.recent_usd + usd, record.recent_gain + gain
-            record.best = state.best([*filter(None, [record.best]), *(c for c in worker.candidates if not c.is_merge)])
+            record.best = state.best([*filter(None, [record.best]), *worker.own_candidates])
     return sorted(found.values(), key=lambda record: (-record.recent_gain, -record.gain, -record.last_iteration))
 
 
-def lagging_metrics(state: RunState) -> list[Lag]:
-    """The champion's metrics, those that have moved least since the start first, each with the candidate that leads it.
-
-    An eval doesn't say which way a metric is better, so that is read from how it moves with the score. One that hardly
-    does, as a neglected workload's, is taken to point as most of the others do.
-    """
-    champion = state.champion.candidate
-    scored = [c for c in state.candidates.values() if c.result.score is not None and not c.void][-RECENT_CANDIDATES:]
-    measured = {name: [champion, *(c for c in scored if name in c.result.metrics)] for name in champion.result.metrics}
-    ties = {metric: _tie_to_score(state, metric, holders) for metric, holders in measured.items()}
-    usual, lags = sum(ties.values()), []
-    for metric, holders in measured.items():
-        value = champion.result.metrics[metric]
-        sign = -1 if (ties[metric] if abs(ties[metric]) > CLEAR_TIE else usual) < 0 else 1
-        holder = max(holders, key=lambda c: sign * c.result.metrics[metric])
-        start = state.start.result.metrics.get(metric)
-        progress = sign * (value - start) / (max(abs(start), abs(value)) or 1) if start is not None else 0
-        lags.append(Lag(metric, start, value, holder.result.metrics[metric], holder, progress))
-    return sorted(lags, key=lambda lag: lag.progress)
-
-
-def _tie_to_score(state: RunState, metric: str, holders: list[Candidate]) -> float:
-    try:
-        scores = [state.task.sign * (c.result.score or 0) for c in holders]
-        return correlation([c.result.metrics[metric] for c in holders], scores)
-    except (StatisticsError, OverflowError):
-        return 0
+def barren(state: RunState) -> list[Iteration]:
+    """Finished iterations since the champion last moved, less those whose roles all failed to run."""
+    since = max(state.champion.since_iteration, state.fresh_start)
+    return [iteration for iteration in state.iterations[since:] if iteration.done and not all_failed(state, iteration)]
 
 
 def barren_iterations(state: RunState) -> int:
-    """Finished iterations since the champion last moved, less those whose roles all failed to run."""
-    since = max(state.champion.since_iteration, state.fresh_start)
-    return sum(iteration.done and not all_failed(state, iteration) for iteration in state.iterations[since:])
+    return len(barren(state))
 
 
 def all_failed(state: RunState, iteration: Iteration) -> bool:

@@ -57,8 +57,13 @@ def borrow(task: str, count: int = 12) -> list[Entry]:
     for path in sorted(library_folder().glob("*.json")):
         try:
             entries += msgspec.json.decode(path.read_bytes(), type=_Shelf).entries
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, OSError) as error:
             raise BadInput(
                 f"{path} is no part of a role library ({error}). Move it away, or leave out --library."
             ) from None
-    return sorted(entries, key=lambda entry: (entry.task != task, -entry.share_of_gain))[:count]
+    entries.sort(key=lambda entry: (entry.task != task, -entry.share_of_gain))
+    # A fixed team brings the same role in every iteration and every run.
+    distinct: dict[str, Entry] = {}
+    for entry in entries:
+        distinct.setdefault(entry.role.prompt, entry)
+    return list(distinct.values())[:count]

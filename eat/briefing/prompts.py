@@ -3,13 +3,15 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cache
+from statistics import fmean
 from typing import Any
 
 import jinja2
 
 from eat.briefing import evidence
+from eat.briefing.metrics import lagging_metrics
 from eat.devices.discover import processor
-from eat.journal.events import NoteAdded
+from eat.journal.events import Compared, NoteAdded
 from eat.journal.state import Candidate, RunState, Worker
 from eat.paths import AGENT_TEAM
 from eat.tasks.kinds import is_pass_or_fail
@@ -19,6 +21,14 @@ from eat.text import brief, dollars, duration, number, plain, some, tail
 def outcome(candidate: Candidate) -> str:
     result = candidate.result
     return "void" if candidate.void else number(result.score) if result.score is not None else result.outcome
+
+
+def comparison(event: Compared, sign: int) -> str:
+    (low, high), count = event.interval, len(event.pairs)
+    verdict = "not shown to differ from" if low <= 0 <= high else "better than" if sign * low > 0 else "worse than"
+    new, old = (number(fmean(scores)) for scores in zip(*event.pairs, strict=True))
+    certainty = "as each scored before" if count == 1 else f"a difference of {low:+.3g} to {high:+.3g} at 95%"
+    return f"{verdict} {event.against[:8]} in {count} fresh pair{'s' * (count > 1)}: {new} against {old}, {certainty}"
 
 
 def fitting(lines: Iterable[str], limit: int) -> list[str]:
@@ -46,9 +56,9 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (brief, dollars, duration, number, some, tail, outcome, newest)
+    filters = (brief, dollars, duration, number, some, tail, outcome, comparison, newest)
     templates.filters.update({function.__name__: function for function in filters})
-    templates.globals |= {"evidence": evidence, "processor": processor}
+    templates.globals |= {"evidence": evidence, "lagging_metrics": lagging_metrics, "processor": processor}
     return templates
 
 

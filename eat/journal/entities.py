@@ -21,6 +21,8 @@ class Candidate:
     result: e.Result = field(default_factory=lambda: PENDING)
     log: str = ""
     decision: e.Decided | None = None
+    comparisons: dict[str, e.Compared] = field(default_factory=dict)
+    """The latest against each other candidate."""
     review: e.Reviewed | None = None
     void: bool = False
     stale: bool = False
@@ -60,6 +62,11 @@ class Worker:
     @property
     def branch(self) -> str:
         return f"iter-{self.iteration}/{self.role.name}"
+
+    @property
+    def own_candidates(self) -> list[Candidate]:
+        """Without the gate's merges."""
+        return [candidate for candidate in self.candidates if not candidate.is_merge]
 
     @property
     def head(self) -> str | None:

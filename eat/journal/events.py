@@ -168,6 +168,17 @@ class Decided(Event):
     noisy: bool = False
 
 
+class Compared(Event):
+    """A worker's own comparison. It bears on which candidate is put forward, and never on the gate's verdict."""
+
+    worker: str
+    commit: str
+    against: str
+    pairs: list[tuple[float, float]]
+    interval: tuple[float, float]
+    """Holds the score of `commit` less that of `against` with 95% confidence."""
+
+
 class Reviewed(Event):
     commit: str
     follows_rules: bool | None
@@ -236,6 +247,6 @@ class CallRefused(Event):
 AnyEvent = (
     RunStarted | RunResumed | Reopened | RunPaused | RunEnded | Heartbeat | Notice | HookRan
     | TeamProposed | WorkerStarted | WorkerEnded | WorkerDone | HandedOver | NoteAdded | ConnectionRefused
-    | CandidateAdded | Measured | JobEnded | NoiseLearned | Decided | Reviewed | Voided | GainMeasured
+    | CandidateAdded | Measured | JobEnded | NoiseLearned | Compared | Decided | Reviewed | Voided | GainMeasured
     | CallReserved | CallSettled | CallRefused | AgentFailed | Verified
 )  # fmt: skip

@@ -1,6 +1,6 @@
 """A run's state: a pure fold of its events."""
 
-from collections import deque
+from collections import defaultdict, deque
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from eat.journal.spend import Spend
 from eat.settings import Limits
 
 REOPENINGS = (e.RunResumed, e.Reopened)
+READINGS = ("candidate", "noise", "gate", "report", "compare")
 START_LOG = "evals/start.log"
 
 
@@ -26,6 +27,8 @@ class RunState:
         self.start = Candidate(first.snapshot.commit, first.snapshot.tree, result=first.start, log=START_LOG)
         self.candidates = {self.start.commit: self.start}
         self.by_tree = {self.start.tree: [self.start]}
+        self.readings = defaultdict[str, list[e.Result]](list, {self.start.tree: [first.start]})
+        """By tree: the results on this machine that have metrics. None is of held-out inputs."""
         self.reigns = [Reign(self.start, first.start.score)]
         self.iterations: list[Iteration] = []
         self.workers: dict[str, Worker] = {}
@@ -51,6 +54,8 @@ class RunState:
         """How long the latest jobs kept their workers waiting, in seconds."""
         self._ticking = True
         self._lines: dict[str, str] = {}
+        self._beaten_by: defaultdict[str, set[str]] = defaultdict(set)
+        """By tree, from workers' comparisons."""
 
     @property
     def limits(self) -> Limits:
@@ -70,6 +75,10 @@ class RunState:
         return [note for note in self.all_notes if note.author == "user" or not self.is_void(self.workers[note.author])]
 
     @property
+    def stop_reason(self) -> e.StopReason | None:
+        return self.ending.reason if isinstance(self.ending, e.RunEnded) else None
+
+    @property
     def left_usd(self) -> float:
         return (self.limits.budget_usd or 0) - self.spend.total.spent_usd
 
@@ -84,16 +93,18 @@ class RunState:
 
     def condition(self, live: bool) -> str:
         """`live` is whether a process holds the run."""
-        if isinstance(self.ending, e.RunEnded):
-            return "failed" if self.ending.reason == "error" else "finished"
+        if self.stop_reason:
+            return "failed" if self.stop_reason == "error" else "finished"
         return "paused" if isinstance(self.ending, e.RunPaused) else "running" if live else "interrupted"
 
     def is_void(self, worker: Worker) -> bool:
         return bool(worker.base and self.candidates[worker.base].void) or any(c.void for c in worker.candidates)
 
     def best(self, candidates: list[Candidate]) -> Candidate | None:
-        """The best scored; of equals, the latest."""
-        ranked = (c for c in reversed(candidates) if c.result.score is not None and not c.void)
+        """The best scored; of equals, the latest. A comparison between two of them outweighs their single scores."""
+        scored = [c for c in reversed(candidates) if c.result.score is not None and not c.void]
+        trees = {c.tree for c in scored}
+        ranked = [c for c in scored if trees.isdisjoint(self._beaten_by.get(c.tree, ()))] or scored
         return max(ranked, key=lambda c: self.task.sign * (c.result.score or 0), default=None)
 
     def find(self, name: str) -> Candidate:
@@ -124,13 +135,14 @@ class RunState:
         match event:
             case e.CallRefused():
                 self.spend.refuse(event.payer)
-            case e.Measured(purpose="candidate" | "cached"):
-                candidate = self.candidates[event.commit]
-                candidate.result, candidate.log = event.result, event.log
+            case e.Measured():
+                self._measure(event)
+            case e.Compared():
+                self._compare(event)
             case e.JobEnded() if worker := self.workers.get(event.owner):
                 worker.job_sec += event.held_sec
                 worker.queue_sec += event.waited_sec
-                if event.kind != "tune":
+                if event.kind not in ("tune", "compare"):
                     self.recent_waits.append(event.waited_sec + event.held_sec)
             case e.CandidateAdded():
                 self._add_candidate(event)
@@ -192,6 +204,22 @@ class RunState:
         self.candidates[event.commit] = candidate
         self.by_tree.setdefault(event.tree, []).append(candidate)
 
+    def _measure(self, event: e.Measured) -> None:
+        if event.purpose in ("candidate", "cached"):
+            candidate = self.candidates[event.commit]
+            candidate.result, candidate.log = event.result, event.log
+        is_reading = event.purpose in READINGS and event.split == "dev" and event.result.score is not None
+        if is_reading and event.result.metrics:
+            self.readings[self.candidates[event.commit].tree].append(event.result)
+
+    def _compare(self, event: e.Compared) -> None:
+        own, other = self.candidates[event.commit], self.candidates[event.against]
+        own.comparisons[event.against] = event
+        gains = [self.task.sign * bound for bound in event.interval]
+        for winner, loser, shown in ((own, other, min(gains) > 0), (other, own, max(gains) < 0)):
+            beaten_by = self._beaten_by[loser.tree]
+            beaten_by.add(winner.tree) if shown else beaten_by.discard(winner.tree)
+
     def _learn_noise(self, event: e.NoiseLearned) -> None:
         if self.moved:
             self.champion.score = fmean(event.scores) if event.scores else None
@@ -223,11 +251,11 @@ class RunState:
         return original.void or any(self.candidates[parent].void for parent in candidate.parents)
 
     def _resume(self, event: e.RunResumed) -> None:
-        gave_up = isinstance(self.ending, e.RunEnded) and self.ending.reason in ("plateau", "error")
-        if gave_up or event.limits != self.limits:
+        if self.stop_reason in ("plateau", "error") or event.limits != self.limits:
             self.fresh_start = len(self.iterations)
         if event.machine.fingerprint != self.machine.fingerprint:
             self.moved, self.repeats, self.last_gain = True, [], None
+            self.readings.clear()
             for candidate in self.candidates.values():
                 candidate.stale = candidate.result.outcome != "pending"
         self.settings = replace(self.settings, limits=event.limits, gpus=event.gpus, ray=event.ray, prices=event.prices)

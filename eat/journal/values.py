@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Outcome = Literal["pending", "scored", "incorrect", "crashed", "timeout", "malformed"]
-Purpose = Literal["candidate", "cached", "noise", "gate", "report", "tune", "quick", "trial"]
+Purpose = Literal["candidate", "cached", "noise", "gate", "report", "tune", "quick", "trial", "compare"]
 StopReason = Literal["budget", "iterations", "time", "target", "plateau", "user", "error"]
 Ending = Literal["finished", "budget", "time", "silent", "failed", "stopped"]
 

@@ -1,13 +1,13 @@
 """The supervisor's briefing: bounded in size, however long the run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from eat.briefing.evidence import gains, records
 from eat.briefing.library import Entry
 from eat.briefing.prompts import fitting, render
 from eat.gateway.prices import ALIASES, Prices, UnknownModel
 from eat.journal.events import Usage
-from eat.journal.state import RunState
+from eat.journal.state import RunState, Worker
 from eat.judge.duel import eval_noise
 from eat.supervisor.base import Room
 
@@ -21,17 +21,26 @@ ENDINGS = {
     "failed": "failed",
     "stopped": "stopped with the run",
 }
+NICKNAMES = {model: alias for alias, model in ALIASES.items()}
 TYPICAL_CALL = Usage(cache_write=1400, cache_read=50_000, output=600)
 
 
-def briefing(state: RunState, room: Room, prices: Prices, library: list[Entry], files: Sequence[str] = ()) -> str:
-    """`files` are the champion's editable ones."""
-    settings = state.settings
-    since = state.iterations[-1].started_sec if state.iterations else 0
-    # With overlap, a straggler of an earlier iteration has news too.
-    latest = [
-        w for w in state.workers.values() if w.iteration == len(state.iterations) or not w.end or w.ended_sec > since
-    ]
+def latest_workers(state: RunState) -> list[Worker]:
+    """With overlap, a straggler of an earlier iteration has news too, as has one that awaits the gate."""
+    since, last = state.iterations[-1].started_sec if state.iterations else 0, len(state.iterations)
+    return [w for w in state.workers.values() if w.iteration == last or not w.done or w.ended_sec > since]
+
+
+def briefing(
+    state: RunState,
+    room: Room,
+    prices: Prices,
+    library: list[Entry],
+    files: Sequence[str] = (),
+    changes: Mapping[str, str] | None = None,
+) -> str:
+    """`files` are the champion's editable ones, and `changes` the latest workers' diffs in brief."""
+    settings, latest = state.settings, latest_workers(state)
     earned, shown = gains(state), {worker.id for worker in latest}
     text = render(
         "briefing",
@@ -45,14 +54,22 @@ def briefing(state: RunState, room: Room, prices: Prices, library: list[Entry], 
         typical_usd=100 * prices.of(settings.model).cost(TYPICAL_CALL),
         endings=ENDINGS,
         latest=latest,
+        changes=changes or {},
         tried=[w for w in state.workers.values() if w.id not in shown and not earned[w.id]],
         lines=records(state, lambda worker: worker.line),
         roles=[role for role in records(state, lambda worker: worker.role.name) if role.gain],
-        by_model=records(state, lambda worker: worker.role.model),
+        by_model=records(
+            state, lambda worker: worker.role.model and NICKNAMES.get(worker.role.model, worker.role.model)
+        ),
         library=library,
         files=files,
     )
     return _shorten(text)
+
+
+def record(state: RunState, library: list[Entry]) -> str:
+    """All that the briefing has no room for."""
+    return render("record", state=state, endings=ENDINGS, library=library)
 
 
 def _price_list(models: list[str], prices: Prices) -> list[str]:

@@ -15,9 +15,11 @@ from eat.errors import BadInput, CannotGoOn
 from eat.files import remove
 from eat.journal.events import HandedOver, Notice
 from eat.supervisor.base import OutOfMoney, Room
-from eat.supervisor.briefing import briefing
+from eat.supervisor.briefing import briefing, latest_workers, record
+from eat.supervisor.changes import write_changes
+from eat.supervisor.choices import choice_problems, lineage_problems, name_parents
 from eat.supervisor.office import READ_TOOLS, Office
-from eat.supervisor.teams import choice_problems, team_problems
+from eat.supervisor.teams import team_problems
 from eat.team import Team
 from eat.text import brief, dollars
 
@@ -76,7 +78,11 @@ class ClaudeSupervisor:
         async def submit(arguments: dict[str, Any]) -> tuple[str, bool]:
             try:
                 team = convert(arguments, Team)
-                problems = team_problems(team, room, prices, state) or choice_problems(team, prices, state)
+                name_parents(team, state)
+                problems = team_problems(team, room, prices, state) or [
+                    *choice_problems(team, prices, state),
+                    *lineage_problems(team, state, [entry.role for entry in self._library]),
+                ]
             except BadInput as error:
                 problems = list(error.problems)
             if problems:
@@ -89,13 +95,15 @@ class ClaudeSupervisor:
             hurry = f"EAT: this turn has cost {dollars(tally.settled_usd)} of the team's money. Submit the team now."
             return Steer(hurry if dear else "", stop=bool(accepted))
 
-        files = await asyncio.to_thread(self._office.judge.repository.entries, state.champion.candidate.commit)
+        repository, champion = self._office.judge.repository, state.champion.candidate.commit
+        files = await asyncio.to_thread(repository.entries, champion)
+        changes = await asyncio.to_thread(write_changes, state, latest_workers(state), repository, folder.agents)
         home = folder.work / "supervisor"
         if self._conversation_usd is None:
             await asyncio.to_thread(remove, home)
         options = Options(
             model=prices.of(state.settings.supervising_model).model,
-            system=render("supervisor", task=state.task),
+            system=render("supervisor", task=state.task, settings=state.settings),
             tools=READ_TOOLS,
             max_turns=MAX_TURNS,
             resume_usd=self._conversation_usd,
@@ -103,14 +111,14 @@ class ClaudeSupervisor:
         async with self._office.seat(
             payer,
             home,
-            tree=("champion", state.champion.candidate.commit),
-            files={"record.md": render("record", state=state, library=self._library)},
+            tree=("champion", champion),
+            files={"record.md": record(state, self._library)},
             views=[folder.agents, folder.diffs, *([folder.evals] if state.task.shows_log else [])],
         ) as seat:
             answer = await converse(
                 seat,
                 options,
-                briefing(state, room, prices, self._library, list(filter(state.task.is_editable, files))),
+                briefing(state, room, prices, self._library, list(filter(state.task.is_editable, files)), changes),
                 tools=[Tool("propose_team", "Submit your diagnosis and the next team.", team_schema(), submit)],
                 steer=steer,
                 follow_up=lambda: reminders.pop() if reminders and not accepted else None,

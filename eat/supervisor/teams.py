@@ -1,14 +1,12 @@
 """Checking a proposed team, and filling in what it leaves open."""
 
 import re
-from difflib import SequenceMatcher
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
 
-from eat.agents.needs import choice_needs, model_of
+from eat.agents.needs import model_of
 from eat.agents.registry import AGENTS, agent_of, is_known, is_unmetered, uses_model
-from eat.briefing.evidence import at_plateau, barren_iterations
 from eat.errors import BadInput
 from eat.gateway.prices import Prices, UnknownModel
 from eat.journal.state import RunState
@@ -18,7 +16,6 @@ from eat.team import Role, Team
 from eat.text import did_you_mean, dollars
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")
-SAME_PROMPT = 0.85
 DEFAULT_MINUTES, EVALS_PER_ROLE = 90, 20
 
 
@@ -73,33 +70,6 @@ def _role_problems(role: Role, names: list[str], state: RunState | None) -> list
                 f"can't start from `{role.start_from}`: give champion, start, a candidate or a role in `after`"
             )
     return problems
-
-
-def choice_problems(team: Team, prices: Prices, state: RunState) -> list[str]:
-    """What a supervisor may not do, though a user's own team may."""
-    problems = []
-    allowed = state.settings.models if state.settings.uses("model-choice") else [state.settings.model]
-    for role in team.roles:
-        problems += choice_needs(role, state)
-        if allowed and role.model and prices.of(role.model).model not in {prices.of(name).model for name in allowed}:
-            problems.append(f"Role `{role.name}` can't use `{role.model}`: the user allows {', '.join(allowed)}.")
-    if not team.diagnosis.strip():
-        problems.append("The `diagnosis` is missing.")
-    if state.settings.uses("redesign") and at_plateau(state):
-        for earlier in state.iterations[-barren_iterations(state) :]:
-            if all(any(_alike(role, other) for other in earlier.team.roles) for role in team.roles):
-                problems.append(
-                    f"The run is at a plateau, and every role here repeats one of iteration {earlier.number}, "
-                    "which gained nothing. Name the cause, and bring at least one new role that attacks it."
-                )
-                break
-    return problems
-
-
-def _alike(role: Role, other: Role) -> bool:
-    words, others = (f"{r.prompt} {r.command} {r.tune}".lower().split() for r in (role, other))
-    same_start = role.agent == other.agent and role.start_from == other.start_from
-    return same_start and SequenceMatcher(None, words, others, autojunk=False).ratio() >= SAME_PROMPT
 
 
 def shares(team: Team, room: Room) -> list[float | None]:

@@ -8,6 +8,7 @@ from eat.errors import BadInput
 
 USAGE = """\
 eat eval [-m TEXT] [--quick]     have your tree scored as a candidate
+eat eval --against COMMIT        and then compared with a candidate, or with `champion`, in fresh pairs
 eat gpu [-n COUNT] -- COMMAND    run a command with a device to itself
 eat tune [--trials N] [--method tpe|random|near] [NAME...]
                                  search the constants that are marked `# tune:`; `near` stays close to their values
@@ -34,7 +35,9 @@ def _parser() -> _Parser:
     names = ("eval", "gpu", "tune", "note", "history", "restore")
     evaluate, gpu, tune, _, history, restore = (commands.add_parser(name, add_help=False) for name in names)
     evaluate.add_argument("-m", "--message", default="")
-    evaluate.add_argument("--quick", action="store_true")
+    kind = evaluate.add_mutually_exclusive_group()
+    kind.add_argument("--quick", action="store_true")
+    kind.add_argument("--against")
     gpu.add_argument("-n", "--count", type=count, default=1)
     gpu.add_argument("words", nargs=argparse.REMAINDER)
     tune.add_argument("--trials", type=count, default=20)

@@ -19,6 +19,7 @@ from eat.text import number, plain, some, tail
 from eat.worker.allowance import Allowance
 from eat.worker.arguments import USAGE, parse
 from eat.worker.caller import Caller
+from eat.worker.compare import Comparisons
 from eat.worker.gpu import run_on_devices
 from eat.worker.submissions import Submissions
 from eat.worker.tune import tune
@@ -35,6 +36,7 @@ class Commands:
         self._scorer, self._state, self._repository = scorer, scorer.state, scorer.judge.repository
         self._worker, self._allowance, self._account = worker, allowance, account
         self.submissions = Submissions(scorer, worker, workspace)
+        self._comparisons = Comparisons(scorer, worker, allowance)
         self.count = 0
         self._handlers: dict[str, Callable[..., Awaitable[int]]] = {
             "eval": self._eval,
@@ -66,33 +68,32 @@ class Commands:
             caller.warn(warning)
         return status
 
-    async def _eval(self, caller: Caller, message: str, quick: bool = False) -> int:
+    async def _eval(self, caller: Caller, message: str, quick: bool = False, against: str | None = None) -> int:
         if quick:
             commit, left_out = await self.submissions.draft("A quick check")
             job = Job(commit.id, self._scorer.fresh_seed(), quick_for=self._worker.id)
             [measured] = await self._scorer.measure(self._worker.id, "quick", job)
-            name, result, log = "A quick check, which is never ranked", measured.result, measured.log
-        else:
-            earlier = len(self._worker.candidates)
-            candidate, left_out = await self.submissions.submit(message)
-            await self._scorer.scored(candidate)
-            is_new = len(self._worker.candidates) > earlier
-            unchanged = f"Unchanged since {candidate.short}, so not measured again"
-            name = f"Candidate {candidate.short}" if is_new else unchanged
-            result, log = candidate.result, candidate.log
-        await self._show(caller, result, log)
-        if left_out:
-            caller.say(f"Left out, as not editable or compiled: {some(left_out)}")
-        caller.say(f"{name}: {result.outcome}{', ' + result.reason if result.reason else ''}.")
-        if result.score is None:
-            return 1
-        if not quick:
-            best = self._state.best(self._worker.candidates)
-            yours = f"Your best is {number(best.result.score)}. " if best else ""
-            noise = f" Readings vary by about {sd:.2g}." if (sd := eval_noise(self._state.repeats)) else ""
-            caller.say(f"{yours}The champion has {number(self._state.champion.score)}.{noise}")
-        caller.say(f"SCORE: {result.score:.12g}")
-        return 0
+            await self._show(caller, measured.result, measured.log)
+            return _conclude(caller, "A quick check, which is never ranked", measured.result, left_out, [])
+        opponent = None if against is None else await self._comparisons.opponent(against)
+        earlier = len(self._worker.candidates)
+        candidate, left_out = await self.submissions.submit(message)
+        await self._scorer.scored(candidate)
+        result, is_new = candidate.result, len(self._worker.candidates) > earlier
+        name = f"Candidate {candidate.short}" if is_new else f"Unchanged since {candidate.short}"
+        if is_new or not opponent or result.score is None:
+            await self._show(caller, result, candidate.log)
+            name += "" if is_new else ", so not measured again"
+        remarks = (
+            [await self._comparisons.compare(candidate, opponent)] if opponent and result.score is not None else []
+        )
+        return _conclude(caller, name, result, left_out, [*remarks, self._standing()])
+
+    def _standing(self) -> str:
+        best = self._state.best(self._worker.candidates)
+        yours = f"Your best is {number(best.result.score)} ({best.short}). " if best else ""
+        noise = f" Readings vary by about {sd:.2g}." if (sd := eval_noise(self._state.repeats)) else ""
+        return f"{yours}The champion has {number(self._state.champion.score)}.{noise}"
 
     async def _show(self, caller: Caller, result: Result, log: str) -> None:
         path = self._scorer.judge.folder.path / log
@@ -126,7 +127,11 @@ class Commands:
 
     async def _history(self, caller: Caller, commit: str | None) -> int:
         if commit is None:
-            caller.say(render("history", state=self._state, worker=self._worker, by_line=lambda worker: worker.line))
+            shown = render("history", state=self._state, worker=self._worker, by_line=lambda worker: worker.line)
+            caller.say(shown)
+            notes = render("notes", state=self._state, reader=self._worker)
+            if any(note.partition(": ")[2] not in shown for note in notes.splitlines()):
+                caller.say(f"All notes in full, one a line: {await caller.attach('notes.md', notes.encode())}")
             return 0
         candidate = self._state.find(commit)
         caller.say(render("candidate", state=self._state, candidate=candidate))
@@ -155,3 +160,13 @@ class Commands:
     async def _help(self, caller: Caller) -> int:
         caller.say(USAGE)
         return 0
+
+
+def _conclude(caller: Caller, name: str, result: Result, left_out: list[str], remarks: list[str]) -> int:
+    if left_out:
+        caller.say(f"Left out, as not editable or compiled: {some(left_out)}")
+    caller.say(f"{name}: {result.outcome}{', ' + result.reason if result.reason else ''}.")
+    if result.score is None:
+        return 1
+    caller.say("\n".join([*remarks, f"SCORE: {result.score:.12g}"]))
+    return 0

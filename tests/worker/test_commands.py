@@ -41,16 +41,17 @@ def test_a_quick_check_is_never_ranked_and_its_cache_never_reaches_the_judge(pro
 
 def test_a_role_starts_from_a_candidate_that_lost_and_restores_from_another(project):
     loser = role("loser", "echo -3 > src/a.txt; echo 2 > src/b.txt; eat eval -m 'b helps'; eat note 'a hurts'")
+    loser["command"] += "; eat note $(seq 300)"
     heir = role(
         "heir",
-        "eat history; eat history $(git rev-parse HEAD); eat restore start src/a.txt",
+        "eat history; cat /tmp/eat-notes.md; eat history $(git rev-parse HEAD); eat restore start src/a.txt",
         after=["loser"],
         start_from="loser",
     )
     project.run(loser, heir)
     output = project.output("1-heir")
     assert all(part in output for part in ("b helps", "a hurts", "+-3", "not better than the champion", "Restored"))
-    assert project.status()["champion"]["score"] == 3
+    assert "All notes in full" in output and "299 300" in output and project.status()["champion"]["score"] == 3
 
 
 def test_identical_trees_are_scored_once(project):
