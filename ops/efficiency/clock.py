@@ -14,6 +14,7 @@ import struct
 import threading
 import time
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from itertools import count
 
 import aiohttp
@@ -92,11 +93,17 @@ class Clock:
 
     async def sleep(self, seconds, idlers=1):
         """From another thread, on behalf of so many of the things under way, which do nothing else meanwhile."""
-        woken = asyncio.get_running_loop().create_future()
+        woken = asyncio.Event()
+        wake = partial(asyncio.get_running_loop().call_soon_threadsafe, woken.set)
         with self._lock:
-            heapq.heappush(self._sleepers, (self._read() + seconds, next(self._order), idlers, woken))
+            heapq.heappush(self._sleepers, (self._read() + seconds, next(self._order), idlers, wake))
         self._loop.call_soon_threadsafe(lambda: None)
-        await woken
+        try:
+            await woken.wait()
+        except asyncio.CancelledError:
+            with self._lock:
+                self._sleepers = sorted(sleeper for sleeper in self._sleepers if sleeper[-1] is not wake)
+            raise
 
     @contextmanager
     def _counted(self, change):
@@ -132,5 +139,4 @@ class Clock:
         with self._lock:
             self._turn_sec = self._read()
             while self._sleepers and self._sleepers[0][0] <= self._turn_sec:
-                woken = heapq.heappop(self._sleepers)[-1]
-                woken.get_loop().call_soon_threadsafe(woken.set_result, None)
+                heapq.heappop(self._sleepers)[-1]()

@@ -10,6 +10,7 @@ from contextlib import closing
 import msgspec
 from aiohttp import web
 
+from eat.waiting import first_of
 from ops.efficiency.cache import Cache
 from ops.efficiency.profiles import FIRST_TOKEN_SEC, TOKENS_PER_SEC
 from tests.support.model_server import ModelServer, Request, say
@@ -31,7 +32,7 @@ class Services(ModelServer):
         with closing(writer):
             seconds, device = (await reader.readline()).decode().split()
             began = time.time()
-            await self._clock.sleep(float(seconds))
+            await first_of(self._clock.sleep(float(seconds)), reader.read())  # A job that is killed hangs up.
             self.jobs.append((device, began, time.time()))
             writer.write(b"!")
 
