@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 
-from eat.agents.needs import model_of, unmet_needs
-from eat.agents.registry import AGENTS, is_unmetered, uses_model
+from eat.agents.needs import unmet_needs
+from eat.agents.registry import AGENTS, is_unmetered
 from eat.claude.program import bundled_program
 from eat.errors import BadInput, Problems
 from eat.gateway.payment import GUARANTEES, NO_KEY, Payment, find_payment
 from eat.gateway.prices import Prices
 from eat.gateway.providers import ANTHROPIC, KEY_VARIABLES, PROVIDERS, Provider, provider_of
 from eat.redact import SHORTEST_SECRET
+from eat.run.money import called_models
 from eat.settings import Settings
 from eat.team import Role
 from eat.text import did_you_mean
@@ -65,15 +66,9 @@ def guarantees(settings: Settings, payment: Payment | None) -> list[str]:
 
 def _models(settings: Settings) -> list[str]:
     """Those that the run needs a price and a key for."""
-    if not settings.team:
-        return [] if settings.offline else [settings.model, *settings.models, settings.supervising_model]
-    used = [model_of(role, settings) for role in settings.team.roles if uses_model(role)]
-    named = [
-        *settings.models,
-        settings.supervisor_model,
-        *(role.model for role in settings.team.roles if not is_unmetered(role)),
-    ]
-    return [*used, *filter(None, named)] if used else []
+    used, roles = called_models(settings), settings.team.roles if settings.team else []
+    named = [*settings.models, settings.supervisor_model, *(role.model for role in roles if not is_unmetered(role))]
+    return list(dict.fromkeys([*used, *filter(None, named)])) if used else []
 
 
 def _pay_for(models: list[str], settings: Settings, environ: Mapping[str, str]) -> Payment | None:

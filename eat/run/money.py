@@ -15,13 +15,16 @@ OPENING = Usage(cache_write=30_000, output=2000)
 USEFUL_CALLS, USUAL_CALLS = 20, 100
 
 
+def called_models(settings: Settings) -> list[str]:
+    """One for each agent that any iteration must pay."""
+    if settings.team:
+        return [model_of(role, settings) for role in settings.team.roles if uses_model(role)]
+    return [] if settings.offline else [settings.model, settings.supervising_model]
+
+
 def floor_usd(settings: Settings, prices: Prices) -> float:
     """With less than this, another iteration can't do anything."""
-    if settings.team:
-        models = [model_of(role, settings) for role in settings.team.roles if uses_model(role)]
-    else:
-        models = [] if settings.offline else [settings.supervising_model, settings.model]
-    return sum(prices.of(model).cost(OPENING) for model in models)
+    return sum(prices.of(model).cost(OPENING) for model in called_models(settings))
 
 
 def suggested_usd(state: RunState, prices: Prices, iterations_ahead: int) -> float:
