@@ -1,6 +1,5 @@
 """Sorting what set-up left into the program, which git keeps, and the rest, which every sandbox is lent."""
 
-import codecs
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from eat.files import walk
 from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount
 from eat.tasks.model import Task, TaskConfig
+from eat.tasks.scripts import unix_script
 from eat.workspace.survey import is_environment, survey
 
 # Each eval pays for the copies. A mount is free, but read-only where there are no overlays.
@@ -31,11 +31,10 @@ def copy_workspace(package: Path, start: Path) -> None:
 
 
 def mend_scripts(folder: Path) -> None:
-    """bash can't run a script as Windows saves it."""
     for path, entry in walk(folder):
         if path.endswith(".sh") and not entry.is_symlink():
             text = (folder / path).read_bytes()
-            if (mended := text.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")) != text:
+            if (mended := unix_script(text)) != text:
                 (folder / path).write_bytes(mended)
 
 

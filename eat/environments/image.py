@@ -1,11 +1,14 @@
 """Making an environment from the task's Dockerfile or image."""
 
 import asyncio
+import json
 import os
+import shutil
 from pathlib import Path
 
 from eat.environments.built import copy_workspace, lend, sort_workspace
 from eat.environments.cache import SetUpFailed
+from eat.files import scratch_folder
 from eat.redact import Redactor
 from eat.sandbox.base import Images, Sandbox, Spec
 from eat.sandbox.environment import Environment
@@ -28,7 +31,7 @@ done"""
 async def from_image(task: Task, package: Path, folder: Path, images: Images, log: Log) -> Environment:
     recipe, tag = task.recipe, f"{REPOSITORY}:{folder.name[-24:]}"
     assert recipe is not None
-    environment = await _make(recipe.image, package / "environment", tag, images, log)
+    environment = await _make(recipe.image, package / "environment", tag, images, log, recipe.upload_to)
     if recipe.has_verifier:
         environment.verifier = await _make(recipe.verifier_image, package / "tests", f"{tag}-verifier", images, log)
     if task.packaged and not task.stateful:
@@ -52,7 +55,7 @@ def has_images(environment: Environment, images: Images | None) -> bool:
 
 async def restore_images(task: Task, package: Path, environment: Environment, images: Images, log: Log) -> None:
     assert task.recipe is not None
-    await _make(task.recipe.image, package / "environment", environment.image, images, log)
+    await _make(task.recipe.image, package / "environment", environment.image, images, log, task.recipe.upload_to)
     if environment.verifier:
         await _make(task.recipe.verifier_image, package / "tests", environment.verifier.image, images, log)
 
@@ -71,9 +74,18 @@ async def look_inside(task: Task, environment: Environment, sandbox: Sandbox) ->
     ]
 
 
-async def _make(name: str, context: Path, tag: str, images: Images, log: Log) -> Environment:
-    if not await (images.pull(name, tag, log) if name else images.build(context, tag, log)):
+async def _make(
+    name: str, context: Path, tag: str, images: Images, log: Log, upload_to: str | None = None
+) -> Environment:
+    pulled = tag if upload_to is None else f"{tag}-base"
+    if not await (images.pull(name, pulled, log) if name else images.build(context, tag, log)):
         raise SetUpFailed(f"Pulling {name} failed" if name else f"Building {context.name}/Dockerfile failed")
+    if upload_to is not None:
+        with scratch_folder() as scratch:
+            await asyncio.to_thread(shutil.copytree, context, scratch / "files", symlinks=True)
+            (scratch / "Dockerfile").write_text(f"FROM {pulled}\nCOPY {json.dumps(['files', upload_to or '.'])}\n")
+            if not await images.build(scratch, tag, log):
+                raise SetUpFailed(f"Copying {context.name}/ into {name} failed")
     image = images.describe(tag)
     assert image is not None
     env = {"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", **image.env}

@@ -23,6 +23,7 @@ from eat.redact import Redactor
 from eat.run.fingerprint import fingerprint, versions
 from eat.run.fitting import choose_sandbox, clean_room_problems, hardware_problem, portable_hint
 from eat.run.funding import fund, has_hard_budget
+from eat.run.resources import devices_per_eval
 from eat.run.site import Site, ThisMachine, find_site
 from eat.sandbox.base import Sandbox
 from eat.sandbox.environment import Environment
@@ -67,7 +68,7 @@ class Equipment:
             with ThreadPoolExecutor(1) as thread:
                 thread.submit(asyncio.run, self.make_ready(task)).result()
         assert self.environment is not None
-        with closing(self.site.pool(max(task.gpus, 1))) as pool:
+        with closing(self.site.pool(devices_per_eval(task, self.devices))) as pool:
             view = View(task, snapshot, folder, self.settings, os.environ, self.environment)
             yield Judge(view, snapshot, self.sandbox, pool, self.redact, self.site.executor)
 

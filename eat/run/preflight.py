@@ -25,11 +25,13 @@ from eat.run.fitting import state_problem
 from eat.run.funding import guarantees
 from eat.run.money import small_budget_warning
 from eat.run.rehearsal import rehearse
+from eat.run.resources import shortfalls
 from eat.sandbox.environment import Environment
 from eat.settings import Settings
 from eat.supervisor.base import Room
 from eat.supervisor.rules import LIMITS
 from eat.supervisor.teams import team_problems
+from eat.tasks.files import drop_ignored
 from eat.tasks.find import find_task
 from eat.tasks.model import Snapshot, Task
 from eat.text import quoted
@@ -93,6 +95,7 @@ def snapshot_task(task: Task, equipment: Equipment, folder: RunFolder, problems:
         declared = task.stateful or (task.recipe and task.package.artifacts and not equipment.settings.edit)
         problems += [text for text in glob_problems(task, found) if not (declared and "editable path" in text)]
         snapshot = take_snapshot(task, found, folder.repository, folder.judge, equipment.redact)
+    drop_ignored(folder.judge / "tests")
     mend_scripts(folder.judge / "tests")
     snapshot.origin = origin or snapshot.origin
     return snapshot
@@ -101,7 +104,9 @@ def snapshot_task(task: Task, equipment: Equipment, folder: RunFolder, problems:
 async def prepare(settings: Settings, folder: RunFolder, problems: Problems, *, dry: bool = False) -> Plan:
     """Snapshot the task into `folder` and score its start, as far as `problems` allow."""
     task, equipment = await obtain(settings, problems, spends=True, dry=dry)
-    plan = Plan(task, equipment, problems, [*(task.remarks if task else ()), *remarks(equipment)])
+    plan = Plan(task, equipment, problems, remarks(equipment))
+    if task:
+        plan.remarks[:0] = [*task.remarks, *shortfalls(task, equipment.devices, equipment.sandbox, folder.path)]
     if settings.team:
         room = Room(settings.team_size, equipment.spare_gpus(task), math.inf, 0)
         problems += team_problems(settings.team, room, equipment.prices, None)

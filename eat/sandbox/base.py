@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 HOME = "/eat/home"
 MAX_PROCESSES = 1024
+Refused = Callable[[str], None]
 
 
 class Service(NamedTuple):
@@ -23,6 +24,8 @@ class Service(NamedTuple):
     env: Mapping[str, str]
     """Variables that announce it; `{port}` is filled in."""
     serve: Callable[[socket.socket], Awaitable[asyncio.Server]]
+    refused: Refused | None = None
+    """Of a proxy: it is told of each address that the sandbox may not reach."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,11 @@ class Spec:
     memory_bytes: int
     cpus: Sequence[int] = ()
     """The cores to run on; all of them if empty."""
+    cpu_limit: float | None = None
+    """How many cores' worth of time it may use. Only a container can be held to that."""
     services: Sequence[Service] = ()
+    watched: bool = False
+    """Its proxy's `refused` is also told of what goes past the proxy. Only for a sandbox that is `isolated`."""
     online: bool = False
     """Share the machine's network, as a task's set-up does."""
     image: str = ""

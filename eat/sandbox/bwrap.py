@@ -1,8 +1,10 @@
 """The default sandbox: Linux namespaces through bubblewrap."""
 
+import asyncio
 import getpass
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from asyncio.subprocess import Process
@@ -13,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from eat.sandbox.base import HOME, MAX_PROCESSES, Images, Spec
+from eat.sandbox.door import NAME
 from eat.sandbox.launch import launch, script
 from eat.sandbox.mounts import Mount, bwrap_arguments
 
@@ -65,7 +68,8 @@ class Bubblewrap:
             *("--chdir", spec.cwd, "--", *script("init")),
         ]
         # Outside a user namespace the limit on threads would count all of the user's.
-        return launch(first, replace(spec, mounts=mounts), argv, interactive=interactive, max_threads=8 * MAX_PROCESSES)
+        spec, max_threads = replace(spec, mounts=mounts), 8 * MAX_PROCESSES
+        return launch(first, spec, argv, interactive=interactive, max_threads=max_threads, run_tap=_run_tap)
 
     def furnished(self, spec: Spec, uid: int) -> Spec:
         """With a home, /tmp, an account for `uid` (ssh won't start without one) and bubblewrap for nesting."""
@@ -106,6 +110,12 @@ def diagnose(program: str, root: Path) -> str:
     return "A container, chroot or security policy forbids user namespaces. Ask its owner to allow them."
 
 
+async def _run_tap(door: str, member: socket.socket) -> str:
+    command = [*script("tap"), f"{door}/{NAME}", str(member.fileno())]
+    done = await asyncio.to_thread(subprocess.run, command, capture_output=True, pass_fds=[member.fileno()])
+    return done.stderr.decode(errors="replace")
+
+
 def _user_name() -> str:
     try:
         return getpass.getuser()
@@ -115,7 +125,7 @@ def _user_name() -> str:
 
 def _in_memory(mounts: Sequence[Mount]) -> list[str]:
     shown = {mount.target: mount for mount in mounts}
-    covered = [target for target, mount in shown.items() if mount.mode == "hide" and os.path.isdir(mount.source)]
+    covered = [target for target, mount in shown.items() if mount.hides_folder]
     return [*covered, "/dev", *(() if "/" in shown else ("/",))]
 
 

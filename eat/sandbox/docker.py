@@ -10,17 +10,19 @@ import tempfile
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from eat.errors import CannotGoOn
 from eat.paths import PACKAGE
 from eat.redact import Redactor
-from eat.sandbox.base import HOME, MAX_PROCESSES, Images, Spec
+from eat.sandbox.base import HOME, Images, Spec
 from eat.sandbox.bwrap import Bubblewrap
+from eat.sandbox.container import entries, host_config, nvidia_ids
+from eat.sandbox.door import NAME, open_door
 from eat.sandbox.engine import Engine
 from eat.sandbox.launch import framed, launch, script
 from eat.sandbox.mounts import Mount, make_mount_points, system_mounts
@@ -29,7 +31,6 @@ from eat.sandbox.runtime import PYTHON
 from eat.text import brief
 
 DOOR = "/eat/door"
-DOCKERS_OWN = ("/sys", "/etc/hosts")
 NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-cdi-hook")
 
 
@@ -61,6 +62,7 @@ class Docker:
     async def start(self, spec: Spec, argv: Sequence[str], *, interactive: bool = False) -> AsyncIterator[Process]:
         spec = spec if spec.image else Bubblewrap().furnished(spec, os.getuid())
         mounts = [mount._replace(mode="ro") if mount.mode == "overlay" else mount for mount in spec.mounts]
+        mounts = [piece for mount in mounts for piece in (entries(mount) if spec.image else [mount])]
         make_mount_points(mounts)
         python = PYTHON if spec.image else sys.executable
         lent = [mount.target for mount in mounts if mount.mode == "rw"] if spec.image else []
@@ -74,14 +76,11 @@ class Docker:
         }
         config["mounted"] = tuple(mount.target for mount in mounts)
         async with AsyncExitStack() as stack:
-            # The path of a socket must be short, and a run's folder can lie deep.
-            door = stack.enter_context(tempfile.TemporaryDirectory(prefix="eat-door-"))
-            listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-            listener.bind(f"{door}/relay")
-            listener.listen()
-            listener.setblocking(False)
-            entry = [*script("enter", python), f"{DOOR}/relay"]
-            container, pid, output = await asyncio.to_thread(self._run, spec, [*mounts, Mount(door, DOOR)], entry)
+            door, listener = stack.enter_context(open_door())
+            entry = [*script("enter", python), f"{DOOR}/{NAME}"]
+            options = host_config(spec, [*mounts, Mount(door, DOOR)])
+            user = "0" if spec.image else f"{os.getuid()}:{os.getgid()}"
+            container, pid, output = await asyncio.to_thread(self._run, spec, options, entry, user)
             self.roots.add(pid)
             stack.callback(self.roots.discard, pid)
             stack.callback(output.close)
@@ -89,10 +88,24 @@ class Docker:
             await asyncio.get_running_loop().sock_sendall(relay, framed(marshal.dumps(config)))
             first = [*script("relay"), str(relay.fileno())]
             inside = replace(spec, env=env, mounts=mounts)
-            async with launch(first, inside, argv, interactive=interactive, lend=[relay]) as process:
+            run_tap = partial(self._run_tap, container)
+            async with launch(first, inside, argv, interactive=interactive, lend=[relay], run_tap=run_tap) as process:
                 yield process
 
-    def _run(self, spec: Spec, mounts: Sequence[Mount], entry: list[str]) -> tuple[str, int, Any]:
+    async def _run_tap(self, container: str, door: str, _member: socket.socket) -> str:
+        """In a container of its own, so that nothing of the task's ever has these rights over the network."""
+        mounts = [*system_mounts(), Mount(door, DOOR)]
+        options = host_config(Spec("/", mounts, {}, Path(), 1 << 20), mounts)
+        options |= {"network_mode": f"container:{container}", "cap_add": ["NET_ADMIN", "NET_RAW", "DAC_OVERRIDE"]}
+        entry = [*script("tap"), f"{DOOR}/{NAME}"]
+
+        def run() -> str:
+            with closing(self._run(Spec("/", (), {}, Path(), 0), options, entry, "0")[2]) as output:
+                return b"".join(output).decode(errors="replace")
+
+        return await asyncio.to_thread(run)
+
+    def _run(self, spec: Spec, options: dict[str, Any], entry: list[str], user: str) -> tuple[str, int, Any]:
         """Once it has started, a container removes itself: also if nobody is left to answer at its door."""
         from docker.errors import NotFound
 
@@ -101,15 +114,15 @@ class Docker:
                 spec.image or self._engine.empty(),
                 entrypoint=entry,
                 working_dir=spec.cwd,
-                user="0" if spec.image else f"{os.getuid()}:{os.getgid()}",
-                hostname="eat",
+                user=user,
+                hostname="eat" if options["network_mode"] in ("none", "host") else None,
                 # GPU images ask for every GPU, and an engine whose default runtime is NVIDIA's would grant them.
                 environment={"LD_LIBRARY_PATH": "" if spec.image else os.environ.get("LD_LIBRARY_PATH", "")}
-                | ({} if _nvidia_ids(spec) else {"NVIDIA_VISIBLE_DEVICES": "void"}),
+                | ({} if nvidia_ids(spec) else {"NVIDIA_VISIBLE_DEVICES": "void"}),
                 healthcheck={"test": ["NONE"]},
                 labels={"eat": ""},
                 use_config_proxy=False,
-                host_config=api.create_host_config(**host_config(spec, mounts)),
+                host_config=api.create_host_config(**options),
             )["Id"]
             try:
                 output = api.attach(container, stream=True)
@@ -142,41 +155,3 @@ def _try_engine(_address: str | None) -> None:
         spec = Spec("/", system_mounts(), {"PATH": os.defpath}, Path(scratch), 1 << 28)
         if thread.submit(asyncio.run, execute(Docker(), spec, ["true"], log)).result().status:
             raise CannotGoOn(log.recent)
-
-
-def host_config(spec: Spec, mounts: Sequence[Mount]) -> dict[str, Any]:
-    """The arguments of the SDK's `create_host_config`."""
-    by_target = {mount.target: mount for mount in mounts if mount.target not in DOCKERS_OWN}
-    nodes = [m.source for m in mounts if m.mode == "device" and os.path.exists(m.source)]
-    nodes = [node for node in nodes if not os.path.isdir(node) or os.listdir(node)]
-    if ids := _nvidia_ids(spec):
-        nodes = []
-    config = {
-        "auto_remove": True,
-        "network_mode": "host" if spec.online else "none",
-        "mounts": [_docker_mount(mount) for mount in by_target.values() if mount.mode != "device"],
-        "devices": nodes,
-        "group_add": sorted({str(os.stat(node).st_gid) for node in nodes}),
-        "device_requests": [{"Driver": "nvidia", "DeviceIDs": ids, "Capabilities": [["gpu"]]}] if ids else [],
-        "shm_size": spec.memory_bytes,
-        "pids_limit": 8 * MAX_PROCESSES,
-        "log_config": {"type": "none"},
-    }
-    if spec.image:
-        return config | {"cap_drop": ["MKNOD", "NET_RAW"], "security_opt": ["label=disable"]}
-    # As under bubblewrap, an eval may nest a sandbox for its candidate. Root needs one capability for that.
-    options = ["no-new-privileges", "seccomp=unconfined", "apparmor=unconfined", "label=disable"]
-    return config | {"read_only": True, "cap_drop": ["ALL"], "cap_add": ["SETFCAP"], "security_opt": options}
-
-
-def _nvidia_ids(spec: Spec) -> list[str]:
-    """An image has no driver, so NVIDIA's toolkit must add it with the devices."""
-    leased = any(mount.mode == "device" and mount.source.startswith("/dev/nvidia") for mount in spec.mounts)
-    return spec.env["CUDA_VISIBLE_DEVICES"].split(",") if leased and spec.image else []
-
-
-def _docker_mount(mount: Mount) -> dict[str, Any]:
-    if mount.mode == "hide" and os.path.isdir(mount.source):
-        return {"Type": "tmpfs", "Target": mount.target, "TmpfsOptions": {"SizeBytes": 1 << 16, "Mode": 0o555}}
-    source = os.devnull if mount.mode == "hide" else os.path.realpath(mount.source)
-    return {"Type": "bind", "Source": source, "Target": mount.target, "ReadOnly": mount.mode != "rw"}

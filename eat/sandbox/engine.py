@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eat.errors import CannotGoOn
+from eat.sandbox import buildkit
 from eat.sandbox.base import Image
 from eat.sandbox.output import Log
 
@@ -89,9 +90,15 @@ class Engine:
         return await in_background(pull)
 
     async def build(self, folder: Path, tag: str, log: Log) -> bool:
+        """With BuildKit, as Harbor builds, wherever the user's Docker has it."""
+        # The machine's own network also reaches a proxy or a mirror on its loopback.
+        proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
+        if await buildkit.is_installed():
+            return await buildkit.build(folder, tag, proxies, log)
+        if not buildkit.can_do_without(folder, log):
+            return False
+
         def build() -> bool:
-            # The machine's own network also reaches a proxy or a mirror on its loopback.
-            proxies = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
             with self.asked() as api:
                 options = {"rm": True, "forcerm": True, "decode": True, "network_mode": "host", "buildargs": proxies}
                 return _follow(api.build(str(folder), tag=tag, **options), log)

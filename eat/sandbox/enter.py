@@ -1,7 +1,6 @@
 """The first process of a container: takes over the run's pipes, starts `init.py` and gives the files back afterwards.
 
 Run as a script with `python -I -S`, so it imports only what is built in. Its argument is a socket to `relay.py`.
-With `--as USER COMMAND...` it only runs a command as another user of the image.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -17,15 +16,20 @@ def receive(relay: _socket.socket) -> list[int]:
     return [int.from_bytes(data[start : start + 4], sys.byteorder) for start in range(0, 16, 4)]
 
 
+def rows(file: str) -> list[list[str]]:
+    if not os.path.exists(file):
+        return []
+    with open(file, errors="replace") as lines:
+        return [line.rstrip("\n").split(":") for line in lines]
+
+
 def account(user: str) -> tuple[int, int, str]:
     """The numbers and the home of `name` or `name:group`. The image's C library isn't this process's own."""
 
     def row(file: str, name: str) -> list[str]:
-        if os.path.exists(file):
-            with open(file) as lines:
-                for fields in (line.rstrip("\n").split(":") for line in lines):
-                    if name in fields[:3:2]:
-                        return fields
+        for fields in rows(file):
+            if name in fields[:3:2]:
+                return fields
         if not name.isdecimal():
             sys.exit(f"the image has no user or group `{name}`")
         return ["", "", name, "0", "", "/"]
@@ -47,16 +51,21 @@ def give(folder: str, uid: int, gid: int, mounted: tuple[str, ...] = ()) -> None
                 continue
 
 
-def become(uid: int, gid: int) -> None:
-    if uid != os.getuid():
+def become(user: str) -> None:
+    """With the groups that the image gives the user, and those of the leased devices."""
+    if user:
+        uid, gid, _ = account(user)
+        name = next((fields[0] for fields in rows("/etc/passwd") if fields[2:3] == [str(uid)]), None)
+        groups = {int(fields[2]) for fields in rows("/etc/group") if name in fields[-1].split(",")}
+        os.setgroups([*{gid, *groups, *filter(None, os.getgroups())}])
         os.setgid(gid)
         os.setuid(uid)
 
 
-def start(init: list[str], pipes: list[int], uid: int, gid: int, home: str) -> int:
+def start(init: list[str], pipes: list[int], user: str, home: str) -> int:
     if pid := os.fork():
         return pid
-    become(uid, gid)
+    become(user)
     for number, pipe in enumerate(pipes[:3]):
         os.dup2(pipe, number)
     for pipe in pipes[:3]:
@@ -83,7 +92,7 @@ def main() -> None:
         wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         _signal.set_wakeup_fd(waker)
         _signal.signal(_signal.SIGCHLD, lambda *_: None)
-        init, status = start(config["init"], pipes, uid, gid, home), 137
+        init, status = start(config["init"], pipes, config["user"], home), 137
         os.close(pipes[3])
         while relay.fileno() not in select.select([relay.fileno(), wake], [], [])[0]:
             os.read(wake, 4096)
@@ -103,8 +112,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--as":
-        uid, gid, os.environ["HOME"] = account(sys.argv[2])
-        become(uid, gid)
-        os.execvp(sys.argv[3], sys.argv[3:])
     main()

@@ -143,6 +143,8 @@ def main() -> int:
     for caught in (_signal.SIGCHLD, _signal.SIGINT, _signal.SIGTERM):
         _signal.signal(caught, lambda *_: None)
     env = {"HOME": os.environ.get("HOME", "/")} | config["env"] | open_ports(run, config["services"])
+    if config["waits"] and not run.recv(1):
+        return 137
     command = spawn(config["argv"], env, config["cpus"], config["max_threads"])
     poll = select.poll()
     for descriptor in (wake, run.fileno()):

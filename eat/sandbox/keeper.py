@@ -23,6 +23,17 @@ def message(source: _socket.socket) -> dict:  # type: ignore[type-arg]
     return dict(marshal.loads(source.recv(size, _socket.MSG_WAITALL)))
 
 
+def upload(source: str, target: str) -> None:
+    """Whatever an earlier command put there goes."""
+    import shutil
+
+    if os.path.isdir(target) and not os.path.islink(target):
+        shutil.rmtree(target)
+    elif os.path.lexists(target):
+        os.unlink(target)
+    shutil.copytree(source, target, symlinks=True)
+
+
 def begin(relay: _socket.socket) -> tuple[int, _socket.socket, dict[int, int]]:
     """The command's process, the run's channel, and for each pipe of its output the run's own."""
     place, (stdin, stdout, stderr, descriptor) = message(relay), receive(relay)
@@ -36,7 +47,9 @@ def begin(relay: _socket.socket) -> tuple[int, _socket.socket, dict[int, int]]:
         env["HOME"] = env["HOME"] if env["HOME"] in place["lent"] else home
         for folder in place["lent"] if uid else ():
             give(folder, uid, gid)
-        become(uid, gid)
+        for target, source in place["uploads"].items():
+            upload(source, target)
+        become(place["user"])
     os.chdir(place["cwd"])
     os.dup2(stdin, 0)
     outputs = {}

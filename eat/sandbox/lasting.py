@@ -5,7 +5,6 @@ import marshal
 import os
 import socket
 import sys
-import tempfile
 from asyncio.subprocess import Process
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
@@ -13,12 +12,13 @@ from dataclasses import replace
 
 from eat.errors import CannotGoOn
 from eat.sandbox.base import Sandbox, Spec
-from eat.sandbox.launch import framed, launch, script
+from eat.sandbox.door import NAME, open_door
+from eat.sandbox.launch import failed_start, framed, launch, script
 from eat.sandbox.mounts import Mount
 from eat.sandbox.runtime import PYTHON
 from eat.waiting import first_of
 
-DOOR = "/eat/keeper"
+DOOR, SCRIPTS = "/eat/keeper", "/eat/scripts"
 GONE = ("/bin/sh", "-c", "echo 'eat: the sandbox has ended' >&2; exit 137")
 
 
@@ -55,24 +55,31 @@ class Lasting:
         stack, mounts = self._stack, [*spec.mounts, *self._more_mounts()]
         self._path = spec.env.get("PATH", os.defpath)
         self._lent = [mount.target for mount in mounts if mount.mode == "rw"]
-        door = stack.enter_context(tempfile.TemporaryDirectory(prefix="eat-door-"))
-        outer = replace(spec, mounts=[*mounts, Mount(door, DOOR)], env={"PATH": self._path}, services=(), user="")
-        argv = [*script("keeper", PYTHON if spec.image else sys.executable), f"{DOOR}/run"]
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(f"{door}/run")
-            listener.listen()
-            listener.setblocking(False)
+        if spec.image:  # As in Harbor, a command gets a copy of its scripts, which it can write to.
+            mounts = [Mount(m.source, SCRIPTS + m.target) if m.mode == "scripts" else m for m in mounts]
+        self._uploads = {m.target.removeprefix(SCRIPTS): m.target for m in mounts if m.target.startswith(SCRIPTS)}
+        door, listener = stack.enter_context(open_door())
+        proxies = [service for service in spec.services if service.refused and spec.watched]
+        mounts.append(Mount(door, DOOR))
+        outer = replace(spec, mounts=mounts, env={"PATH": self._path}, services=proxies, user="", cpus=())
+        argv = [*script("keeper", PYTHON if spec.image else sys.executable), f"{DOOR}/{NAME}"]
+        with listener:
             process = await stack.enter_async_context(self._inner.start(outer, argv))
             connection, _ = await first_of(asyncio.get_running_loop().sock_accept(listener), _failure(process))
         self._keeper = stack.enter_context(connection)
         if self._opening:
-            async with self._inside(replace(spec, services=()), self._opening, False) as opening:
-                await opening.communicate()
+            image = self.images.describe(spec.image) if self.images and spec.image else None
+            own = replace(spec, services=(), mounts=(), user=image.user if image else "")
+            async with self._inside(own, self._opening, False) as opening:
+                said = (await opening.communicate())[1].decode(errors="replace")
+                if opening.returncode:
+                    raise CannotGoOn(f"The task's environment did not start: {said.strip()}")
 
     def _inside(self, spec: Spec, argv: Sequence[str], interactive: bool) -> AbstractAsyncContextManager[Process]:
         assert self._keeper is not None
         ours, theirs = socket.socketpair()
-        place = {"cwd": spec.cwd, "user": spec.image and (spec.user or "0"), "lent": self._lent}
+        uploads = {m.target: self._uploads[m.target] for m in spec.mounts if m.target in self._uploads}
+        place = {"cwd": spec.cwd, "user": spec.image and (spec.user or "0"), "lent": self._lent, "uploads": uploads}
         # The sandbox has added to the PATH that it was given.
         env = {name: value for name, value in spec.env.items() if (name, value) != ("PATH", self._path)}
         with theirs, suppress(ConnectionError):
@@ -87,4 +94,4 @@ class Lasting:
 
 async def _failure(process: Process) -> tuple[socket.socket, object]:
     await process.wait()
-    raise CannotGoOn(f"The sandbox did not start: {(await process.communicate())[1].decode(errors='replace').strip()}")
+    raise await failed_start(process)

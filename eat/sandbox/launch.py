@@ -12,6 +12,7 @@ from pathlib import Path
 
 from eat.errors import CannotGoOn
 from eat.sandbox.base import MAX_PROCESSES, Spec
+from eat.sandbox.watch import RunTap, watcher, watching
 
 LINE_BYTES = 64 << 20  # One message of an agent, with its images, is one line.
 EXIT_WAIT_SEC = 10
@@ -36,8 +37,10 @@ async def launch(
     cwd: str | None = None,
     max_threads: int | None = None,
     lend: Sequence[socket.socket] = (),
+    run_tap: RunTap | None = None,
 ) -> AsyncIterator[Process]:
     """`first` leads to `init.py`. The command's environment travels by socket, and so never shows in `ps`."""
+    refused = watcher(spec) if run_tap and not spec.online else None
     config = {
         "argv": list(argv),
         "env": dict(spec.env),
@@ -47,6 +50,7 @@ async def launch(
         "max_processes": MAX_PROCESSES,
         "max_threads": max_threads,
         "overlays": [mount.target for mount in spec.mounts if mount.mode == "overlay"],
+        "waits": bool(refused),
     }
     ours, theirs = socket.socketpair()
     async with AsyncExitStack() as stack:
@@ -73,11 +77,18 @@ async def launch(
         process = await asyncio.shield(spawning)
         listeners = await _handshake(ours, marshal.dumps(config), len(spec.services))
         if listeners is None:
-            reason = (await process.communicate())[1].decode(errors="replace").strip()
-            raise CannotGoOn(f"The sandbox did not start: {reason}")
+            raise await failed_start(process)
         for service, listener in zip(spec.services, listeners, strict=True):
             stack.callback((await service.serve(listener)).close)
+        if run_tap and refused:
+            await stack.enter_async_context(watching(run_tap, listeners[0], refused))
+            with suppress(ConnectionError):
+                ours.send(b"!")
         yield process
+
+
+async def failed_start(process: Process) -> CannotGoOn:
+    return CannotGoOn(f"The sandbox did not start: {(await process.communicate())[1].decode(errors='replace').strip()}")
 
 
 async def _handshake(channel: socket.socket, config: bytes, ports: int) -> list[socket.socket] | None:

@@ -21,12 +21,17 @@ class Mount(NamedTuple):
     """`source` on the host, seen at `target`.
 
     An `overlay` accepts writes and forgets them. `hide` covers the target with an empty file or folder. `scripts` is a
-    read-only folder whose scripts name the sandbox's paths. A `link` is made anew, and not followed.
+    task's folder whose scripts name the sandbox's paths; what is written to it is refused or forgotten.
+    A `link` is made anew, and not followed.
     """
 
     source: str
     target: str
     mode: Literal["ro", "rw", "overlay", "device", "hide", "scripts", "link"] = "ro"
+
+    @property
+    def hides_folder(self) -> bool:
+        return self.mode == "hide" and os.path.isdir(self.source)
 
 
 def read_only(path: str | Path) -> Mount:

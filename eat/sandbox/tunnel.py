@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from eat.sandbox.base import Service
+from eat.sandbox.base import Refused, Service
 
 PROXY_ENV = {
     **dict.fromkeys(("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), "http://127.0.0.1:{port}"),
@@ -55,8 +55,14 @@ def recorded(refused: Sequence[str]) -> list[str]:
     return [*dict.fromkeys(refused)][:MAX_REFUSALS]
 
 
-def proxy(allowed: Sequence[str], refused: Callable[[str], None]) -> Service:
+def proxy(allowed: Sequence[str], refused: Refused) -> Service:
     """An HTTP proxy that connects only to `allowed` hosts."""
+    told: set[str] = set()
+
+    def refuse(address: str) -> None:
+        if address not in told and len(told) < MAX_REFUSALS:
+            told.add(address)
+            refused(address)
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         line, _, headers = (await reader.readuntil(b"\r\n\r\n")).partition(b"\r\n")
@@ -67,7 +73,7 @@ def proxy(allowed: Sequence[str], refused: Callable[[str], None]) -> Service:
         if not address and "*" in allowed and port in WEB_PORTS:
             address = await public_address(host, port)
         if not address:
-            refused(f"{host}:{port}")
+            refuse(f"{host}:{port}")
             writer.write(b"HTTP/1.1 403 EAT allows no connection to this host\r\ncontent-length: 0\r\n\r\n")
             return
         outside = await _connect(address, port)
@@ -78,7 +84,7 @@ def proxy(allowed: Sequence[str], refused: Callable[[str], None]) -> Service:
             outside[1].write(f"{method} {path} {version}\r\nconnection: close\r\n".encode() + headers)
         await _join((reader, writer), outside)
 
-    return _service(PROXY_ENV, handle)
+    return _service(PROXY_ENV, handle)._replace(refused=refuse)
 
 
 def forward(env: Mapping[str, str], host: str, port: int) -> Service:

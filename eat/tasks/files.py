@@ -1,15 +1,29 @@
-"""Where things made of a task are kept, and telling when the task has changed."""
+"""A task's files: which of them count, telling when they have changed, and where things made of them are kept."""
 
 import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from eat.documents import read_text
+from eat.files import walk
+from eat.tasks.model import matcher
+
 
 def cache_root() -> Path:
     """Not EAT_CACHE, which tasks use for their own compile caches."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "eat")
     return Path(os.environ.get("EAT_ENVIRONMENTS") or default).expanduser().resolve()
+
+
+def drop_ignored(copy: Path) -> None:
+    """Remove from a copy of a task's tests what their .harborignore files name. The innermost rule counts."""
+    paths = [Path(path) for path, _ in walk(copy)]
+    rules = {p.parent: matcher(read_text(copy / p).splitlines()) for p in paths if p.name == ".harborignore"}
+    for path in paths if rules else ():
+        said = (rules[at].check_file(path.relative_to(at)).include for at in path.parents if at in rules)
+        if path.name == ".harborignore" or next((ignored for ignored in said if ignored is not None), False):
+            (copy / path).unlink()
 
 
 def digest_files(folder: Path, paths: Iterable[str]) -> str:

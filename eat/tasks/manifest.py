@@ -1,18 +1,20 @@
 """Harbor's task.toml and compose file: what they can say, and what of that EAT can't do."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct, field
 
-from eat.documents import read_table
+from eat.documents import read_table, spelling
 from eat.errors import BadInput
-from eat.text import did_you_mean
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=7 * 86400)]
+Megabytes = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
 Variables = dict[str, str | int | float]
+NO_EFFECT = "It has no effect, in Harbor or here."
 # EAT gives a container its devices, its shared memory and its first process itself.
 COMPOSE_KEYS = {"devices", "group_add", "gpus", "runtime", "deploy", "ipc", "shm_size", "init", "security_opt"}
 
@@ -23,13 +25,13 @@ class Network(Struct):
 
     def hosts(self, otherwise: list[str]) -> list[str]:
         if self.network_mode == "allowlist" or (self.network_mode is None and self.allowed_hosts):
-            return [f"{host.strip()}:*" for host in self.allowed_hosts or ()]
+            return [f"{host.strip().rstrip('.')}:*" for host in self.allowed_hosts or ()]
         return {"public": ["*"], "no-network": [], None: otherwise}[self.network_mode]
 
 
 class Healthcheck(Struct):
     command: str
-    interval_sec: Annotated[float, msgspec.Meta(gt=0)] = 5
+    interval_sec: Seconds = 5
     timeout_sec: Seconds = 30
     start_period_sec: Seconds = 0
     start_interval_sec: Seconds = 5
@@ -40,10 +42,10 @@ class Environment(Network):
     build_timeout_sec: Seconds = 600
     docker_image: str | None = None
     os: str = "linux"
-    cpus: float | None = None
-    memory_mb: int | None = None
+    cpus: Annotated[float, msgspec.Meta(ge=0, le=1 << 16)] | None = None
+    memory_mb: Megabytes | None = None
     memory: str | None = None
-    storage_mb: int | None = None
+    storage_mb: Megabytes | None = None
     storage: str | None = None
     gpus: Annotated[int, msgspec.Meta(ge=0)] = 0
     gpu_types: list[str] = []
@@ -54,6 +56,9 @@ class Environment(Network):
     mcp_servers: list[Any] = []
     healthcheck: Healthcheck | None = None
     allow_internet: bool = True
+
+    def baseline(self) -> list[str]:
+        return self.hosts(["*"] if self.allow_internet else [])
 
 
 class Agent(Network):
@@ -114,13 +119,28 @@ class Manifest(Struct):
         return (name for name, value in used.items() if value)
 
 
-def unknown_keys(table: dict[str, Any], read: Struct, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each with its message. Harbor drops these silently, and a misspelt `network_mode` then means the open web."""
+def unknown_keys(table: dict[str, Any], read: Struct, prefix: str = "") -> Iterator[tuple[str, str, bool]]:
+    """Each with its message, and whether it looks like a slip.
+
+    Harbor drops these silently, and a `network_mode` that is misspelt or misplaced then means the open web.
+    """
     for key, value in table.items():
         if key not in read.__struct_fields__:
-            yield key, f"`{prefix}{key}` is no key of Harbor's format. {did_you_mean(key, read.__struct_fields__)}"
-        elif isinstance(inner := getattr(read, key), Struct):
-            yield from unknown_keys(value, inner, f"{prefix}{key}.")
+            advice = _slip(spelling(key), read)
+            yield key, f"`{prefix}{key}` is no key of Harbor's format. {advice or NO_EFFECT}", bool(advice)
+            continue
+        inner = getattr(read, key)
+        for each, given in zip(inner, value, strict=True) if isinstance(inner, list) else [(inner, value)]:
+            if isinstance(each, Struct):
+                yield from unknown_keys(given, each, f"{prefix}{key}.")
+
+
+def _slip(key: str, read: Struct) -> str | None:
+    if meant := get_close_matches(key, read.__struct_fields__, 1, cutoff=0.7):
+        return f"Did you mean `{meant[0]}`?"
+    if key in (*Network.__struct_fields__, "allow_internet"):
+        return "Put it under [environment]."
+    return "It belongs at the top of the file, before any [table]." if key == "artifacts" else None
 
 
 def composed_offline(folder: Path) -> bool:

@@ -119,6 +119,8 @@ class Recipe(msgspec.Struct, omit_defaults=True):
     dockerfile: bool = False
     setup: bool = False
     """environment/setup.sh can stand in for the image."""
+    upload_to: str | None = None
+    """Where environment/ is copied to in a pulled image. Empty for its working folder."""
     verifier_image: str = ""
     verifier_dockerfile: bool = False
     timeout_sec: float = 0
@@ -146,6 +148,16 @@ class Package(msgspec.Struct, omit_defaults=True):
     verifier_hosts: list[str] = []
     agent_timeout_sec: float | None = None
     memory_mb: int | None = None
+    """Of the verifier, as `cpus` is."""
+    cpus: float | None = None
+    agent_memory_mb: int | None = None
+    agent_cpus: float | None = None
+    storage_mb: int | None = None
+    own_environment: bool = False
+    """The verifier has a [verifier.environment], so `env` and `workdir` are not for it."""
+    verifier_workdir: str = ""
+    excluded: dict[str, list[str]] = {}
+    """For an artifact, tar's patterns for what stays behind."""
     healthcheck: str = ""
     """A script that returns once the environment is healthy."""
 

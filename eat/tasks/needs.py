@@ -54,20 +54,24 @@ def find_needs(task: Task, passed: Sequence[str], environ: Mapping[str, str]) ->
     given, package = {name: environ[name] for name in passed if name in environ}, task.package
     tables = (package.env, package.verifier_env, package.solution_env)
     # Harbor would hand a task any variable that it names. Here the user must have named it too.
-    asked = {
-        match[1] for table in tables for text in table.values() for match in BRACED.finditer(text) if match[2] is None
-    }
+    wholes = (BRACED.fullmatch(text) for table in tables for text in table.values())
+    asked = {match[1] for match in wholes if match and match[2] is None}
     for name in sorted(asked - {*passed, *jobs.env, *named, *ALWAYS_PASSED}):
         needs.problems.append(f"task.toml asks for your variable {name}. To pass it, add --env {name}.")
     for_jobs, needs.verifier_env, needs.solution_env = (_fill(table, given | needs.env) for table in tables)
-    needs.everyones_env, needs.env = _fill(package.env, given), for_jobs | needs.env
+    needs.everyones_env = _fill(package.env, given)
+    # Only the agent's image has `everyones_env`, and a verifier's own may not be given it.
+    needs.env = dict(for_jobs.items() - (needs.everyones_env if package.own_environment else {}).items()) | needs.env
     return needs
 
 
 def _fill(table: Mapping[str, str], values: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: BRACED.sub(lambda match: values.get(match[1]) or match[2] or "", text) for name, text in table.items()
-    }
+    """For Harbor, only a whole value is a template. Inside a text, a variable that was not passed stays as written."""
+
+    def value(match: re.Match[str]) -> str:
+        return values.get(match[1], (match[2] or "") if match[0] == match.string else match[0])
+
+    return {name: BRACED.sub(value, text) for name, text in table.items()}
 
 
 def _add_file(needs: Needs, entry: str) -> None:

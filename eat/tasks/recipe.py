@@ -17,6 +17,7 @@ def read_recipe(folder: Path, manifest: Manifest) -> Recipe | None:
         image=manifest.environment.docker_image or "",
         dockerfile=(folder / "environment/Dockerfile").is_file(),
         setup=(folder / "environment/setup.sh").is_file() and (folder / "environment/workspace").is_dir(),
+        upload_to=(manifest.environment.workdir or "") if _is_uploaded(folder / "environment", manifest) else None,
         verifier_image=verifier_image,
         verifier_dockerfile=manifest.verifier.separate
         and not verifier_image
@@ -27,6 +28,13 @@ def read_recipe(folder: Path, manifest: Manifest) -> Recipe | None:
         return None
     recipe.digest = digest(folder, recipe)
     return recipe
+
+
+def _is_uploaded(environment: Path, manifest: Manifest) -> bool:
+    """Harbor copies into a ready image the folder that builds none. One with a workspace/ is laid out as the Gym's."""
+    names = {path.name for path in environment.glob("*")}
+    own_use = names & {"Dockerfile", "docker-compose.yaml", "workspace"}
+    return bool(manifest.environment.docker_image and names and not own_use)
 
 
 def digest(folder: Path, recipe: Recipe) -> str:

@@ -16,7 +16,7 @@ from eat.errors import CannotGoOn
 from eat.redact import Redactor
 from eat.sandbox.backends import SANDBOXES
 from eat.sandbox.base import Service, Spec
-from eat.sandbox.docker import host_config
+from eat.sandbox.container import host_config
 from eat.sandbox.mounts import Mount, system_mounts
 from eat.sandbox.output import Log, execute
 from eat.sandbox.runtime import PYTHON, runtime_mounts
