@@ -5,7 +5,7 @@ import stat
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from shutil import rmtree
 from typing import NamedTuple
@@ -28,34 +28,36 @@ class TooLarge(Exception):
 def read_inside(root: Path, path: str, max_bytes: int) -> File | None:
     """The file or link at `path`, or None. Follows no link, so that nothing outside `root` can be swapped in."""
     *folders, name = path.split("/")
-    with ExitStack() as stack:
-
-        def opened(part: str | Path, flags: int, parent: int | None) -> int:
-            descriptor = os.open(part, os.O_RDONLY | os.O_NONBLOCK | flags, dir_fd=parent)
-            stack.callback(os.close, descriptor)
-            return descriptor
-
-        try:
-            parent = opened(root, os.O_DIRECTORY, None)
-            for folder in folders:
-                parent = opened(folder, os.O_DIRECTORY | os.O_NOFOLLOW, parent)
-            mode = os.lstat(name, dir_fd=parent).st_mode
-            if stat.S_ISLNK(mode):
-                return File(SYMLINK, os.readlink(os.fsencode(name), dir_fd=parent))
-            if not stat.S_ISREG(mode):
-                return None
-            descriptor = opened(name, os.O_NOFOLLOW, parent)
-        except (FileNotFoundError, NotADirectoryError):
+    flags, opened = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW, list[int]()
+    try:
+        opened.append(os.open(root, os.O_DIRECTORY))
+        for folder in folders:
+            opened.append(os.open(folder, flags | os.O_DIRECTORY, dir_fd=opened[-1]))
+        status = os.lstat(name, dir_fd=opened[-1])
+        if stat.S_ISLNK(status.st_mode):
+            return File(SYMLINK, os.readlink(os.fsencode(name), dir_fd=opened[-1]))
+        if not stat.S_ISREG(status.st_mode):
             return None
-        size = os.fstat(descriptor).st_size
-        if size > max_bytes:
+        opened.append(os.open(name, flags, dir_fd=opened[-1]))
+        if (left := os.fstat(opened[-1]).st_size) > max_bytes:
             raise TooLarge(path)
-        with open(descriptor, "rb", closefd=False) as file:
-            return File(EXECUTABLE if mode & stat.S_IXUSR else REGULAR, file.read(size))
+        parts = []
+        while left and (part := os.read(opened[-1], left)):
+            parts.append(part)
+            left -= len(part)
+        return File(EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR, b"".join(parts))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
 
 
-def walk(root: Path, folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Every file and link under `folder`, with its path from `root`. Leaves out git's own folders."""
+def walk(root: Path, folder: str = "", *, folders: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every file and link under `folder`, with its path from `root`. Leaves out git's own folders.
+
+    With `folders`, those come too, each before its contents and ending in `/`.
+    """
     pending = [folder.rstrip("/") + "/" if folder else ""]
     while pending:
         prefix = pending.pop()
@@ -68,6 +70,8 @@ def walk(root: Path, folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]
                 continue
             if entry.is_dir(follow_symlinks=False):
                 pending.append(f"{prefix}{entry.name}/")
+                if folders:
+                    yield pending[-1], entry
             else:
                 yield prefix + entry.name, entry
 

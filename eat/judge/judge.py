@@ -1,6 +1,5 @@
 """Running one job: a fresh tree of one commit, in a fresh sandbox, on leased devices."""
 
-import asyncio
 import shutil
 import tempfile
 import time
@@ -18,14 +17,17 @@ from eat.files import remove, walk
 from eat.journal.events import Habits, Result
 from eat.judge.executor import Executor
 from eat.judge.scores import Printed, read_rewards, to_result
-from eat.judge.tamper import Stamps, changed_since, inspect_tree, stamp
+from eat.judge.tamper import inspect_tree
 from eat.redact import Redactor
 from eat.sandbox.base import Sandbox, Spec
 from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Exit, Log, execute
 from eat.sandbox.tunnel import recorded
 from eat.tasks.model import Snapshot
+from eat.threads import to_end
 from eat.workspace.repository import Repository
+from eat.workspace.spares import Spares
+from eat.workspace.stamps import Stamps, changed_since, stamp
 from eat.workspace.tree import check_out
 from eat.workspace.view import STATE, View
 
@@ -65,6 +67,7 @@ class Judge:
         self.view, self.snapshot, self.sandbox, self.pool, self.redact = view, snapshot, sandbox, pool, redact
         self.task, self.folder = view.task, view.folder
         self.repository = Repository(self.folder.repository)
+        self._spares = Spares(self.repository, self.folder.work / "spares")
         for folder in (self.folder.state, self.folder.work / "jobs"):
             folder.mkdir(parents=True, exist_ok=True)
         self.executor = executor(self)
@@ -73,7 +76,7 @@ class Judge:
     async def evaluate(self, job: Job, devices: Sequence[Device], log_path: Path | None) -> Evaluation:
         config, began, refused = self.task.config, time.monotonic(), list[str]()
         async with self.scratch() as scratch:
-            stamps = await asyncio.to_thread(self.lay_out, job.commit, scratch / "tree", with_hidden=True)
+            stamps = await to_end(self._lay_out_eval, job.commit, scratch / "tree")
             if isinstance(stamps, Result):
                 return Evaluation(stamps, Habits(), 0, "")
             spec = self.view.for_verifier(self.eval_spec(job, scratch, devices), refused.append)
@@ -84,7 +87,7 @@ class Judge:
                     self.sandbox, spec, argv, log, timeout_sec=config.timeout_sec, on_stdout=printed.feed
                 )
             result, reward_files = self.verdict(ended, printed, scratch)
-            changed = await asyncio.to_thread(changed_since, scratch / "tree", stamps)
+            changed = await to_end(changed_since, scratch / "tree", stamps)
         habits = Habits(printed.score_lines, changed, reward_files)
         return Evaluation(result, habits, time.monotonic() - began, log.recent, recorded(refused))
 
@@ -131,13 +134,13 @@ class Judge:
     ) -> tuple[int, str]:
         """Only `done` sees hidden files, since only its exit status is used."""
         async with self.scratch() as scratch:
-            await asyncio.to_thread(self.lay_out, commit, scratch / "tree", with_hidden=hook == "done")
+            await to_end(self.lay_out, commit, scratch / "tree", with_hidden=hook == "done")
             state = Mount(str(self.folder.state), STATE, "rw")
             if hook == "done" and self.task.config.hidden:
                 # Workers read the real folder, and the champion's code could leave a hidden file in it.
                 state = state._replace(source=str(scratch / "state"))
                 with suppress(shutil.Error):  # For a pipe or a socket.
-                    await asyncio.to_thread(shutil.copytree, self.folder.state, state.source, symlinks=True)
+                    await to_end(shutil.copytree, self.folder.state, state.source, symlinks=True)
             spec = self._spec(scratch, devices, [state], env, with_hidden=hook == "done")
             spec = self.view.for_job(spec, lambda _: None)
             argv = self.view.command('exec bash "$1"', f"eat/{hook}.sh")
@@ -151,7 +154,8 @@ class Judge:
         try:
             yield folder
         finally:
-            await asyncio.to_thread(remove, folder)
+            self._spares.keep(folder / "tree")
+            await to_end(remove, folder)
 
     def _spec(
         self,
@@ -172,18 +176,29 @@ class Judge:
             cpus=self.pool.cpus(devices),
         )
 
-    def lay_out(self, commit: str, tree: Path, *, with_hidden: bool) -> Stamps | Result:
-        """A candidate's commit already holds the start's files everywhere but in the editable paths."""
+    def lay_out(self, commit: str, tree: Path, *, with_hidden: bool) -> None:
+        """Never from a spare: the age of its folders could tell of hidden files to one who may not see them."""
         check_out(self.repository, commit, tree, [])
+        self._complete(commit, tree, with_hidden=with_hidden)
+
+    def _lay_out_eval(self, commit: str, tree: Path) -> Stamps | Result:
+        """The stamps of the files that the eval must leave alone."""
+        files = {path: each for path, each in self._spares.check_out(commit, tree).items() if path[-1] != "/"}
+        hidden = self._complete(commit, tree, with_hidden=True)
+        return hidden if isinstance(hidden, Result) else files | hidden
+
+    def _complete(self, commit: str, tree: Path, *, with_hidden: bool) -> Stamps | Result:
+        """Add what no commit holds, and stamp the hidden files. Outside the editable paths it holds the start's."""
         changes = self.repository.differences(self.snapshot.commit, commit)
         if refusal := inspect_tree(self.task, self.snapshot, tree, changes):
             return refusal
-        for path, entry in walk(self.folder.judge / "hidden") if with_hidden else ():
-            if any(str(folder) in changes and changes[str(folder)] for folder in Path(path).parents):
+        hidden = [path for path, _ in walk(self.folder.judge / "hidden")] if with_hidden else []
+        for path in hidden:
+            if any(changes.get(str(folder)) for folder in Path(path).parents):
                 return Result("incorrect", reason="a file stands where the task keeps hidden files")
             (tree / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(entry.path, tree / path, follow_symlinks=False)
-        stamps = stamp(tree)
+            shutil.copy(self.folder.judge / "hidden" / path, tree / path, follow_symlinks=False)
+        stamps = stamp(tree, hidden)
         self.view.furnish(tree, with_hidden=with_hidden)
         return stamps
 

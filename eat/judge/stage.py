@@ -1,6 +1,5 @@
 """Verifying a task whose result is the environment's state: an agent acts, and then the verifier looks."""
 
-import asyncio
 import copy
 import os
 import shutil
@@ -21,6 +20,7 @@ from eat.sandbox.lasting import Lasting
 from eat.sandbox.mounts import Mount, read_only
 from eat.sandbox.output import Exit, Log, execute
 from eat.sandbox.tunnel import recorded
+from eat.threads import to_end
 from eat.workspace.survey import REWARD_FILES
 
 HANDOVER, TESTS = "/eat/handover", "/tests"
@@ -56,7 +56,7 @@ class Stage:
                 sandbox, argv = judge.sandbox, judge.view.command(UNPACK + VERIFY, task.eval_script, as_verifier=True)
             else:
                 tests = self._place(TESTS, "tests").source
-                await asyncio.to_thread(shutil.copytree, judge.folder.judge / "tests", tests, dirs_exist_ok=True)
+                await to_end(shutil.copytree, judge.folder.judge / "tests", tests, dirs_exist_ok=True)
                 sandbox, argv = self._sandbox, self.judge.view.command(VERIFY, task.eval_script)
             if not self._clear_rewards():
                 return Evaluation(Result("malformed", reason="the agent left a reward file"), Habits(), 0, "")

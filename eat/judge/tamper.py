@@ -4,14 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from eat.files import SYMLINK, walk
+from eat.files import SYMLINK
 from eat.journal.events import Habits, Result
 from eat.tasks.model import Snapshot, Task
 from eat.text import brief, some
 from eat.workspace.repository import Entry
 from eat.workspace.survey import REWARD_FILES
-
-Stamps = dict[str, tuple[int, ...]]
 
 
 def inspect_tree(task: Task, snapshot: Snapshot, tree: Path, changes: Mapping[str, Entry | None]) -> Result | None:
@@ -33,15 +31,6 @@ def inspect_tree(task: Task, snapshot: Snapshot, tree: Path, changes: Mapping[st
     return None
 
 
-def stamp(tree: Path) -> Stamps:
-    return {path: _stamp(entry.path) for path, entry in walk(tree)}
-
-
-def changed_since(tree: Path, stamps: Stamps) -> list[str]:
-    """Writing a file and putting it back still moves its change time, which no process can set."""
-    return sorted(path for path, before in stamps.items() if _stamp(f"{tree}/{path}") != before)
-
-
 def check_habits(result: Result, habits: Habits, start: Habits) -> Result:
     """Void the score of an eval that did more than it does for the start state."""
     if result.score is None:
@@ -59,11 +48,3 @@ def check_habits(result: Result, habits: Habits, start: Habits) -> Result:
 
 def _refuse(reason: str) -> Result:
     return Result("incorrect", reason=brief(reason, 300))
-
-
-def _stamp(path: str) -> tuple[int, ...]:
-    try:
-        stat = os.lstat(path)
-    except OSError:
-        return ()
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -1,6 +1,5 @@
 """Scoring a task whose result is the environment's state, outside any run."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing
 from pathlib import Path
@@ -10,6 +9,7 @@ from eat.judge.judge import Evaluation, Judge
 from eat.judge.stage import Stage
 from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Log, execute
+from eat.threads import to_end
 
 ACT_SEC = 3600
 
@@ -19,7 +19,7 @@ async def run_trial(
 ) -> Evaluation:
     """The command `argv`, if any, takes the agent's place."""
     async with judge.scratch() as scratch, aclosing(Stage(judge, scratch, devices)) as stage:
-        await asyncio.to_thread(judge.lay_out, judge.snapshot.commit, scratch / "tree", with_hidden=True)
+        await to_end(judge.lay_out, judge.snapshot.commit, scratch / "tree", with_hidden=True)
         if argv:
             await act(stage.judge, scratch, argv, mounts, judge.task.package.agent_timeout_sec or ACT_SEC)
         return await stage.verify(seed, devices, None)

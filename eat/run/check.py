@@ -22,6 +22,7 @@ from eat.sandbox.mounts import Mount
 from eat.settings import Settings
 from eat.tasks.model import Task
 from eat.text import tail
+from eat.threads import to_end
 from eat.workspace.workspace import Workspace
 
 SOLVE = ("bash", "/solution/solve.sh")
@@ -104,7 +105,7 @@ async def _solve(judge: Judge, solution: list[Mount]) -> str:
     limit_sec = task.package.agent_timeout_sec or task.config.timeout_sec
     async with judge.scratch() as scratch:
         workspace = Workspace(scratch, task, snapshot, judge.repository)
-        await asyncio.to_thread(workspace.create, snapshot.commit, "solution", judge.view.furnish)
+        await to_end(workspace.create, snapshot.commit, "solution", judge.view.furnish)
         status, output = await act(judge, scratch, SOLVE, solution, limit_sec)
         if status:
             raise BadInput(f"solution/solve.sh failed: {tail(output, 5)}")

@@ -4,14 +4,14 @@ import os
 import shlex
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from eat.errors import BadInput
 from eat.tasks.model import Snapshot, Task
 from eat.text import some
-from eat.workspace.git import IDENTITY, GitError, names, user_git
+from eat.workspace.git import IDENTITY, GitError, listing, names, user_git
 from eat.workspace.repository import Repository
-from eat.workspace.tree import check_out
 
 
 def apply_commit(task: Task, snapshot: Snapshot, repository: Repository, commit: str, branch: str, message: str) -> str:
@@ -37,7 +37,7 @@ def apply_commit(task: Task, snapshot: Snapshot, repository: Repository, commit:
     changed, entries = repository.differences(snapshot.commit, commit), repository.entries(commit)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "tree")
-        check_out(repository, commit, root / prefix, [])
+        (root / prefix).mkdir(parents=True)
         # Through the user's own git, so that their line endings and filters apply as on any commit of theirs.
         env = {"GIT_DIR": git_dir, "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": f"{scratch}/index"}
         try:
@@ -52,9 +52,16 @@ def apply_commit(task: Task, snapshot: Snapshot, repository: Repository, commit:
             )
         theirs = [p.removeprefix(prefix) for _, p in rows if p.startswith(prefix) and p + "/" not in submodules]
         unseen = _unseen(source, repository, commit).difference(changed)
-        paths = [prefix + p for p in dict.fromkeys([*theirs, *entries]) if task.is_editable(p) and p not in unseen]
-        listing = b"".join(os.fsencode(path) + b"\0" for path in paths if not path.startswith(submodules))
-        user_git(root, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing, env=env)
+        editable = [p for p in dict.fromkeys([*theirs, *entries]) if task.is_editable(p) and p not in unseen]
+        paths = listing(prefix + p for p in editable if not (prefix + p).startswith(submodules))
+        own_index = Path(scratch, "own-index")
+        repository.git("read-tree", commit, index=own_index)
+        write = partial(repository.git, "checkout-index", "-f", "-z", "--stdin", tree=root / prefix, index=own_index)
+        write(stdin=listing(p for p in entries if p.rpartition("/")[2] == ".gitattributes"))
+        # A filter can be a script in the tree, which may need any other file there.
+        filters = names(user_git(root, "check-attr", "-z", "--stdin", "filter", stdin=paths, env=env))[2::3]
+        write(stdin=listing(entries if set(filters) - {"unspecified"} else filter(entries.__contains__, editable)))
+        user_git(root, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths, env=env)
         tree = user_git(root, "write-tree", env=env).decode().strip()
     return _commit_on_branch(Path(top), tree, snapshot.origin, branch, message)
 

@@ -10,6 +10,9 @@ from eat.errors import CannotGoOn
 IDENTITY = {"name": "EAT", "email": "eat@localhost"}
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "HOME": "/nonexistent"}
 
+# git frees zlib's buffers after each file. Giving them back to the kernel each time took three quarters of an import.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
+
 
 class GitError(CannotGoOn):
     pass
@@ -25,7 +28,7 @@ def git(
     """Run git with `env` alone, in a session of its own so that Ctrl-C reaches only the run."""
     pipe = subprocess.PIPE
     command = ["git", *map(str, arguments)]
-    env = {"PATH": os.environ.get("PATH", os.defpath), **env}
+    env = {"PATH": os.environ.get("PATH", os.defpath), **KEEP_MEMORY, **env}
     with subprocess.Popen(
         command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
     ) as process:
@@ -54,3 +57,8 @@ def user_git(folder: Path, *arguments: str | Path, stdin: bytes = b"", env: Mapp
 def names(output: bytes) -> list[str]:
     """The paths in the output of a command run with -z."""
     return [os.fsdecode(name) for name in output.split(b"\0") if name]
+
+
+def listing(paths: Iterable[str]) -> bytes:
+    """The input of a command run with -z."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

@@ -80,7 +80,8 @@ class Repository:
         stream = _import_stream(files, message, base, list(parents))
         # The snapshot is always a pack of its own, which workspaces then share.
         options = () if base else ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1")
-        commit, _, _, tree, *_ = self.git(*options, "fast-import", "--quiet", "--done", stdin=stream).decode().split()
+        output = self.git(*options, "fast-import", "--quiet", "--done", "--depth=0", stdin=stream)
+        commit, _, _, tree, *_ = output.decode().split()
         return Commit(commit, tree)
 
     def point(self, branch: str, commit: str) -> None:

@@ -1,7 +1,6 @@
 """The start of a run: a parentless commit of the user's tree, and the judge's copy of what is hidden."""
 
 import codecs
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from eat.tasks.model import Snapshot, Task, anchored, matcher
 from eat.text import some
 from eat.workspace.git import GitError, user_git
 from eat.workspace.repository import Repository
+from eat.workspace.stamps import SIZE, stamp
 from eat.workspace.survey import Survey
 
 MAX_BYTES = 2 << 30
@@ -44,7 +44,7 @@ def glob_problems(task: Task, found: Survey) -> list[str]:
 
 def take_snapshot(task: Task, found: Survey, repository: Path, judge: Path, redact: Redactor) -> Snapshot:
     source = Path(task.source)
-    sizes = {path: os.lstat(source / path).st_size for path in found.files if os.path.lexists(source / path)}
+    sizes = {path: marks[SIZE] for path, marks in stamp(source, found.files).items() if marks}
     if sum(sizes.values()) > MAX_BYTES:
         largest = some(sorted(sizes, key=sizes.__getitem__, reverse=True)[:3])
         raise BadInput(
@@ -79,7 +79,6 @@ def _contents(source: Path, paths: list[str], redact: Redactor) -> Iterator[tupl
             continue
         data = redact(file.data)
         if path.startswith("eat/") and path.endswith(".sh") and file.mode != SYMLINK:
-            data = data.removeprefix(codecs.BOM_UTF8).replace(
-                b"\r\n", b"\n"
-            )  # bash can't run them as Windows saves them
+            # bash can't run them as Windows saves them.
+            data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
         yield path, File(file.mode, data)

@@ -23,13 +23,18 @@ CONFIG = f"""\
 
 def check_out(repository: Repository, commit: str, tree: Path, excluded: list[str], branch: str = "main") -> None:
     """Fill `tree` and make it a clone on `branch`. The harness never runs git in that clone."""
+    write_clone(commit, tree, excluded, branch)
+    repository.git("read-tree", "--reset", "-u", commit, tree=tree, index=tree / ".git/index")
+
+
+def write_clone(commit: str, tree: Path, excluded: list[str], branch: str = "main") -> None:
+    """All of a checkout but its files and its index."""
     own = tree / ".git"
     write_git_folder(own, f"ref: refs/heads/{branch}", CONFIG, excluded)
     (own / "objects/info/alternates").write_text("shared\n")
     head = own / "refs/heads" / branch
     head.parent.mkdir(exist_ok=True)
     head.write_text(commit + "\n")
-    repository.git("read-tree", "--reset", "-u", commit, tree=tree, index=own / "index")
 
 
 def share_snapshot(repository: Repository, snapshot: Snapshot, folder: Path) -> None:

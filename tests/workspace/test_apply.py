@@ -85,3 +85,11 @@ def test_a_commit_that_is_gone_is_named(project):
     project.git("reflog", "expire", "--expire=now", "--all")
     project.git("gc", "-q", "--prune=now")
     assert "no longer has commit" in project.eat("apply", status=2)
+
+
+def test_a_filter_that_is_a_script_in_the_tree_still_runs(project):
+    project.git("config", "filter.tag.clean", "sh tools/tag.sh")
+    project.commit({".gitattributes": "src/b.md filter=tag\n", "tools/tag.sh": "sed s/draft/final/\n"})
+    project.run(role("w", "echo 5 > src/a.txt; echo draft > src/b.md"))
+    project.eat("apply")
+    assert project.git("show", "eat/r1:src/b.md") == "final"
