@@ -48,6 +48,10 @@ def records(state: RunState, key: Callable[[Worker], str | None]) -> list[Record
     return sorted(found.values(), key=lambda record: (-record.recent_gain, -record.gain, -record.last_iteration))
 
 
+def lines(state: RunState) -> list[Record]:
+    return records(state, lambda worker: worker.line)
+
+
 def barren(state: RunState) -> list[Iteration]:
     """Finished iterations since the champion last moved, less those whose roles all failed to run."""
     since = max(state.champion.since_iteration, state.fresh_start)

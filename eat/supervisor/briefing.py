@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from eat.briefing.evidence import gains, records
+from eat.briefing.evidence import lines, records
 from eat.briefing.library import Entry
 from eat.briefing.prompts import fitting, render
 from eat.gateway.prices import ALIASES, Prices, UnknownModel
@@ -41,7 +41,11 @@ def briefing(
 ) -> str:
     """`files` are the champion's editable ones, and `changes` the latest workers' diffs in brief."""
     settings, latest = state.settings, latest_workers(state)
-    earned, shown = gains(state), {worker.id for worker in latest}
+    # A first valid score is a promotion with no gain to put a figure on.
+    promoted = {
+        reign.candidate.worker.id for reign in state.reigns if reign.candidate.worker and not reign.candidate.void
+    }
+    told = promoted | {worker.id for worker in latest}
     text = render(
         "briefing",
         state=state,
@@ -55,8 +59,8 @@ def briefing(
         endings=ENDINGS,
         latest=latest,
         changes=changes or {},
-        tried=[w for w in state.workers.values() if w.id not in shown and not earned[w.id]],
-        lines=records(state, lambda worker: worker.line),
+        tried=[w for w in state.workers.values() if w.id not in told],
+        lines=lines(state),
         roles=[role for role in records(state, lambda worker: worker.role.name) if role.gain],
         by_model=records(
             state, lambda worker: worker.role.model and NICKNAMES.get(worker.role.model, worker.role.model)

@@ -116,18 +116,18 @@ class Commands:
         return await self._eval(caller, summary)
 
     async def _note(self, caller: Caller, text: str) -> int:
-        worker = self._worker
-        if not text.strip() or len(text) > MAX_NOTE_CHARS:
+        worker, text = self._worker, plain(text).strip()
+        if not text or len(text) > MAX_NOTE_CHARS:
             raise BadInput(f'A note has 1 to {MAX_NOTE_CHARS} characters: eat note "what you learned"')
         if sum(note.author == worker.id for note in self._state.all_notes) >= MAX_NOTES:
             raise BadInput(f"A worker may write {MAX_NOTES} notes. Put the rest in your report.")
-        self._scorer.journal.append(NoteAdded(worker.id, plain(text).strip(), self.submissions.head.commit))
+        self._scorer.journal.append(NoteAdded(worker.id, text, self.submissions.head.commit))
         caller.say("Noted.")
         return 0
 
     async def _history(self, caller: Caller, commit: str | None) -> int:
         if commit is None:
-            shown = render("history", state=self._state, worker=self._worker, by_line=lambda worker: worker.line)
+            shown = render("history", state=self._state, worker=self._worker)
             caller.say(shown)
             notes = render("notes", state=self._state, reader=self._worker)
             if any(note.partition(": ")[2] not in shown for note in notes.splitlines()):

@@ -86,7 +86,23 @@ def test_what_the_briefing_has_no_room_for_is_named_there_and_whole_in_the_recor
     shown, whole = briefing(state, ROOM, PRICES, []), record(state, [])
     assert "1-r0, 1-r1: see `record.md`" in shown and "2 earlier ones hold too" in shown and "Order 0" not in shown
     assert all(whole.count(part) == 10 for part in ("end 4000", "end 6000", "Repeated errors: 3x", "$1.00 in 1 call"))
-    assert "Order 0" in whole
+    assert "Order 0" in whole and f"- r9: {state.workers['1-r9'].head[:8]} 0.5" in whole
+
+
+def test_a_role_that_brought_the_first_valid_score_is_not_among_those_that_failed():
+    state = RunState(first_event(budget_usd=100, start_score=None))
+    state.apply(e.TeamProposed(1, Team([Role("mender", "Mend it.")])))
+    for event in (
+        e.WorkerStarted("1-mender", state.start.commit),
+        e.CandidateAdded("f" * 40, "mended", "1-mender", [state.start.commit]),
+        e.Measured("f" * 40, "candidate", e.Result("scored", 2)),
+        e.WorkerEnded("1-mender", "finished"),
+        e.Decided("f" * 40, state.start.commit, True, "the first valid score", score=2),
+        e.WorkerDone("1-mender"),
+    ):
+        state.apply(event)
+    add_iteration(state, [Role("b", "Try.")], [1])
+    assert "Tried earlier" not in briefing(state, ROOM, PRICES, [])
 
 
 def test_no_report_or_snapshot_can_pass_for_the_users_instructions():
