@@ -23,6 +23,7 @@ from eat.run.equipment import Equipment, redactor
 from eat.run.funding import has_hard_budget
 from eat.run.run import Run, handle_signals
 from eat.tasks.needs import find_needs
+from eat.threads import to_end
 from eat.traces.trajectories import keep_trajectories
 from eat.waiting import all_of, first_of
 
@@ -129,7 +130,7 @@ class Runner:
         with folder.lock():
             if not (resumed := folder.journal.exists()):
                 folder.clear()
-                await asyncio.to_thread(start.copy_to, folder)
+                await to_end(start.copy_to, folder)
                 run_id = f"{self._plan.id}.{slot.name}"
                 first = changed(start.first, run_id=run_id, settings=settings, machine=machine, trial=slot.trial)
                 Journal.begin(folder.journal, first, equipment.redact)

@@ -21,6 +21,7 @@ from eat.run.preflight import first_event, obtain, snapshot_task
 from eat.run.rehearsal import rehearse
 from eat.tasks.model import Task
 from eat.tasks.suites import load_entry
+from eat.threads import to_end
 
 
 class Start(NamedTuple):
@@ -58,7 +59,7 @@ async def _make(folder: RunFolder, plan: Plan, pairing: Pairing, supplies: Suppl
     problems = Problems(missing_mounts(task, first.snapshot) if first else ())
     if first is None:
         folder.clear()
-    snapshot = first.snapshot if first else await asyncio.to_thread(snapshot_task, task, equipment, folder, problems)
+    snapshot = first.snapshot if first else await to_end(snapshot_task, task, equipment, folder, problems)
     problems.refuse()
     with equipment.judge(task, snapshot, folder) as judge:
         machine = await equipment.describe(judge)

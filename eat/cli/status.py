@@ -40,7 +40,7 @@ def report(folder: RunFolder, state: RunState, live: bool) -> dict[str, Any]:
         "run_id": state.first.run_id,
         "task": state.task.name,
         "state": state.condition(live),
-        "stop_reason": state.ending.reason if isinstance(state.ending, RunEnded) else None,
+        "stop_reason": state.stop_reason,
         "message": state.ending.message if state.ending else "",
         "iterations": len(state.iterations),
         "elapsed_sec": round(state.elapsed_sec, 1),
