@@ -1,6 +1,5 @@
 """Where a model that only reads does its work: a sandbox with no shell, and read-only views of the run."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -15,6 +14,7 @@ from eat.judge.judge import Judge
 from eat.sandbox.base import Spec
 from eat.sandbox.mounts import Mount, system_mounts
 from eat.sandbox.output import Log
+from eat.threads import to_end
 from eat.workspace.tree import check_out
 
 ROOT = "/eat/run"
@@ -34,7 +34,7 @@ class Office:
         for path in (folder, *views):
             path.mkdir(parents=True, exist_ok=True)
         desk = home / "desk"
-        await asyncio.to_thread(self._lay_out, desk, tree, files, views)
+        await to_end(self._lay_out, desk, tree, files, views)
         transcript = Transcript(folder / FILE_NAME, judge.redact)
         async with self.access.account(payer, transcript) as account:
             spec = Spec(

@@ -24,6 +24,7 @@ from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Log
 from eat.steps.stage import staged
 from eat.text import brief, duration, plain, tail
+from eat.threads import to_end
 from eat.waiting import Background, first_of
 from eat.worker.allowance import Allowance
 from eat.worker.caller import serve_client
@@ -53,7 +54,7 @@ class Shift:
         """If this is cancelled the tree stays, and a resumed run carries on from it."""
         worker, workspace, judge = self._worker, self._workspace, self._judge
         assert worker.base is not None
-        await asyncio.to_thread(workspace.create, worker.base, worker.branch, judge.view.furnish)
+        await to_end(workspace.create, worker.base, worker.branch, judge.view.furnish)
         transcript = self._harness.transcripts[worker.id] = Transcript(self._folder / FILE_NAME, judge.redact)
         async with self._account(transcript) as account:
             allowance = Allowance(self._harness, worker, account)
