@@ -23,7 +23,7 @@ DEFAULTS = {
 
 def connect(address: str) -> None:
     if not find_spec("ray"):
-        raise BadInput(f"--ray needs Ray. Install it: {sys.executable} -m pip install 'evolving-agent-teams[ray]'")
+        raise BadInput(f"--ray needs Ray. Install it: {sys.executable} -m pip install ray")
     if address == "auto":
         address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
@@ -44,8 +44,8 @@ def connect(address: str) -> None:
     except AuthenticationError:
         raise BadInput(
             f"--ray {address}: Ray's token is missing here, or is not the cluster's. Copy ~/.ray/auth_token from the "
-            "machine that started the cluster, or name a copy in RAY_AUTH_TOKEN_PATH. For a cluster that has no "
-            "token, set RAY_AUTH_MODE=disabled."
+            "machine that started the cluster, or name a copy in RAY_AUTH_TOKEN_PATH. An older Ray also needs "
+            "RAY_AUTH_MODE=token. For a cluster that has no token, set RAY_AUTH_MODE=disabled."
         ) from None
     except (OSError, RuntimeError, ValueError) as error:
         raise BadInput(

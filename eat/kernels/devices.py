@@ -118,8 +118,8 @@ class Gpu:
             self.synchronizer()()
         except RuntimeError as error:
             raise EvalFault(
-                f"GPU {self.ordinal} can't be used: {error}\nAn eval has three processes on it, so its compute mode "
-                "must be Default. See it with: nvidia-smi --query-gpu=compute_mode --format=csv"
+                f"GPU {self.ordinal} can't be used: {error}\nIf it is busy: an eval has three processes on it, so its "
+                "compute mode must be Default. See that with: nvidia-smi --query-gpu=compute_mode --format=csv"
             ) from None
 
     def describe(self) -> str:

@@ -29,6 +29,8 @@ class Oracle:
             inputs = dict(self._problem.inputs(**parameters))
         if unknown := {*self._problem.in_place, *self._problem.prepare_from} - inputs.keys():
             raise EvalFault(f"The Problem names the inputs {sorted(unknown)}, but `inputs` makes {list(inputs)}.")
+        if odd := [name for name, it in inputs.items() if not isinstance(it, torch.Tensor) and _holds_arrays(it)]:
+            raise EvalFault(f"The inputs {odd} are or hold arrays. Make each a torch tensor and an input of its own.")
         # What comes from numpy or a file is on the CPU, whatever the default device.
         return {name: it.to(self._where) if isinstance(it, torch.Tensor) else it for name, it in inputs.items()}
 
@@ -69,3 +71,10 @@ class Oracle:
             if mismatch:
                 return Comparison(error, f"{name}: {mismatch}")
         return Comparison(max(result.error for result in results.values()))
+
+
+def _holds_arrays(value: Any) -> bool:
+    """They would be sent once for a workload, as a plain value is, and not drawn anew for each call."""
+    if isinstance(value, list | tuple | dict):
+        return any(map(_holds_arrays, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, torch.Tensor) or bool(getattr(value, "shape", ()))

@@ -5,7 +5,7 @@
 # Options go to `ray start`. Run it with EAT's environment active, and the task's compilers on PATH.
 set -euo pipefail
 [ $# -ge 1 ] || { sed -n '2,5s/^# //p' "$0" >&2; exit 2; }
-command -v ray >/dev/null || { echo "No ray on PATH. Install it: pip install 'evolving-agent-teams[ray]'" >&2; exit 2; }
+command -v ray >/dev/null || { echo "No ray on PATH. Install it: pip install ray" >&2; exit 2; }
 export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 # Whoever has Ray's token can read a node's environment, and no job needs a model.
 unset "${!ANTHROPIC_@}" CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY AWS_BEARER_TOKEN_BEDROCK

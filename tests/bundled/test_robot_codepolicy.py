@@ -29,11 +29,11 @@ class Policy:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("split", ["dev", "heldout"])
-def test_the_start_is_weak_and_the_solution_is_good_at_every_task(task: TaskCopy, split: str) -> None:
-    start = task.evaluate(EAT_SPLIT=split)
+def test_the_start_is_weak_and_the_solution_is_good_at_every_task(task: TaskCopy) -> None:
+    """On held-out episodes, which neither was tuned on."""
+    start = task.evaluate(EAT_SPLIT="heldout")
     task.solve()
-    solution = task.evaluate(EAT_SPLIT=split)
+    solution = task.evaluate(EAT_SPLIT="heldout")
     assert start.score and start.score < 30
     assert solution.score and solution.score > 75
     assert all(solution.metrics[f"success_{name}"] > start.metrics[f"success_{name}"] for name in TASKS)

@@ -12,9 +12,9 @@ from eat.errors import BadInput
 from tests.support.project import role
 
 
-def test_without_ray_the_extra_is_named(monkeypatch):
+def test_without_ray_its_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(BadInput, match=r"pip install 'evolving-agent-teams\[ray\]'"):
+    with pytest.raises(BadInput, match=r"pip install ray"):
         connection.connect("auto")
 
 

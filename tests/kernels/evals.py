@@ -69,14 +69,15 @@ class Report(NamedTuple):
 
 
 def evaluate(folder, source, problem=SOFTMAX, settings=None, *, sandboxed=False, **changes):
-    """Score PRELUDE plus `source`.
+    """Score PRELUDE plus `source`, or if that is None the workspace in `folder` as it is.
 
     Importing torch is nine tenths of such an eval, so the judge is a fork of this process. So is the candidate's
     runner, unless the test is about its sandbox or its processes.
     """
     workspace, log = folder / "workspace", folder / "log"
     workspace.mkdir(exist_ok=True)
-    (workspace / "kernel.py").write_text(PRELUDE + dedent(source))
+    if source is not None:
+        (workspace / "kernel.py").write_text(PRELUDE + dedent(source))
 
     def judge():
         if not sandboxed:

@@ -1,8 +1,8 @@
 """The harness's GPU path, against a fake device. This shows its logic, not its behaviour on hardware."""
 
+import inspect
 import os
 import shutil
-import sys
 import time
 from pathlib import Path
 from textwrap import dedent
@@ -13,17 +13,14 @@ import torch
 from eat.kernels import pinning
 from eat.kernels.devices import Gpu
 from tests.kernels import fake_gpu
-from tests.kernels.evals import HONEST, evaluate, run_script
-
-
-def give_fake_gpu(folder):
-    (package := folder / "workspace/tests/kernels").mkdir(parents=True)
-    (package.parent / "__init__.py").touch()
-    shutil.copy(fake_gpu.__file__, package)
+from tests.kernels.evals import HONEST, evaluate
+from tests.support import gpus
 
 
 def on_fake_gpu(folder, source, **changes):
-    give_fake_gpu(folder)
+    (package := folder / "workspace/tests/kernels").mkdir(parents=True)
+    (package.parent / "__init__.py").touch()
+    shutil.copy(fake_gpu.__file__, package)
     source = "from tests.kernels import fake_gpu as gpu\n" + dedent(source)
     changes = {"baseline": fake_gpu.launch_softmax, **changes}
     return evaluate(folder, source, settings={"device": fake_gpu.FakeGpu(0), "cache": folder / "cache"}, **changes)
@@ -114,31 +111,38 @@ def test_work_left_running_on_the_device_does_not_slow_the_baseline(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_script_that_starts_the_driver_before_main(tmp_path):
-    """A process that has touched CUDA can't be forked."""
-    give_fake_gpu(tmp_path)
-    workspace = tmp_path / "workspace"
-    (workspace / "eat").mkdir()
-    (workspace / "eat/eval.py").write_text(
-        dedent("""
-        import os, pathlib, torch
-        from eat.kernels import Problem, Tolerance, main
-        from eat.kernels.settings import Settings
-        from tests.kernels import fake_gpu
+def test_an_eval_on_a_leased_gpu_gives_cuda_what_it_needs(project):
+    """A process that has touched the driver can't be forked, and /proc must agree with a process's own id."""
+    script = """
+        import os, pathlib, sys, torch
+        sys.path.append(os.environ["EAT_ROOT"])
+        import fake_gpu
+        from eat.kernels import EXACT, Problem, main, settings
 
-        STARTED_IN, fake_gpu.FakeGpu.survives_fork = os.getpid(), fake_gpu.Gpu.survives_fork
+        STARTED_IN = os.getpid()
+        fake_gpu.FakeGpu.survives_fork, settings.Gpu = settings.Gpu.survives_fork, fake_gpu.FakeGpu
         def reference(x):
             assert os.getpid() == STARTED_IN, "Cannot re-initialize CUDA in forked subprocess"
             return x * 2
-        inputs = lambda: {"x": torch.randn(8)}
-        problem = Problem(reference=reference, inputs=inputs, workloads={"one": {}}, tolerance=Tolerance(0), rounds=2)
         os.chdir("/")
-        main(problem, Settings(workspace=pathlib.Path(__file__).parents[1], device=fake_gpu.FakeGpu(0)))
-        """)
-    )
-    (workspace / "kernel.py").write_text("run = lambda x: x + x")
-    report = run_script([sys.executable, "eat/eval.py"], workspace, PYTHONPATH=workspace, EAT_GPUS=0)
-    assert report.score > 0, report.text
+        main(Problem(reference=reference, inputs=lambda: {"x": torch.randn(8)}, workloads={"a": {}}, tolerance=EXACT))
+        """
+    kernel = """
+        import os
+        assert os.readlink("/proc/self") == str(os.getpid())
+        assert os.environ["CUDA_VISIBLE_DEVICES"].startswith("MIG-")
+        run = lambda x: x + x
+        """
+    files = {"eat/eval.py": dedent(script), "kernel.py": dedent(kernel), "fake_gpu.py": inspect.getsource(fake_gpu)}
+    project.commit({**files, "eat/eval.sh": '"$EAT_PYTHON" eat/eval.py'})
+    project.env["PATH"] = gpus.install(project.base / "tools", 1, mig={0: ["7g.80gb"]}).path(project.env["PATH"])
+    assert "Device: GPU, Fake" in (output := project.eat("eval", "--gpus", "0")) and "METRIC a: " in output
+
+
+def test_ending_the_launcher_that_adopts_its_orphans_is_rejected(tmp_path, monkeypatch):
+    monkeypatch.setenv("EAT_GPUS", "0")
+    source = "ctypes.CDLL(None).prctl(1, 0)\nos.kill(os.getppid(), signal.SIGKILL)\nrun = gpu.launch_softmax"
+    assert "it ended the process that started it" in on_fake_gpu(tmp_path, source, sandboxed=True).text
 
 
 def test_all_of_an_eval_stays_on_one_socket(tmp_path, monkeypatch):

@@ -88,6 +88,7 @@ def test_broken_candidate_scores_zero_with_the_reason(tmp_path, source, reason):
         ({"baseline": lambda x, w: x}, "baseline disagrees with the reference"),
         ({"baseline": lambda x, w: 1 / 0}, "The baseline failed: it raised ZeroDivisionError"),
         ({"inputs": lambda **_: SOFTMAX.inputs(int(torch.randint(1, 999, ())))}, "the same in every draw"),
+        ({"inputs": lambda **_: {"x": [torch.randn(3)], "w": 1}}, "['x'] are or hold arrays"),
     ],
 )
 def test_fault_of_the_eval_gives_no_score(tmp_path, changes, reason):

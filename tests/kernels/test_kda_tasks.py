@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from eat.paths import BUNDLED_TASKS
-from tests.kernels.evals import run_script, workspace_of
+from tests.kernels.evals import evaluate, run_script, workspace_of
 from tests.kernels.kda import TASKS, assert_matches, load, problem_of
 
 
@@ -18,15 +18,21 @@ def score(task, workspace, **variables):
     return report
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("task", "workloads"), list(zip(TASKS, (10, 17, 6), strict=True)))
 def test_start_is_valid_and_the_solution_is_valid_on_heldout_inputs(tmp_path, task, workloads):
-    start = score(task, workspace_of(task, tmp_path / "start", solved=False))
+    for name in ("start", "solution"):
+        workspace_of(task, tmp_path / name, solved=name == "solution")
+    start = evaluate(tmp_path / "start", None, problem_of(task), rounds=1)
     assert len(start.metrics) == workloads, start.text
     assert "Device: CPU" in start.text and "Scale: reduced" in start.text
-    solution = score(task, workspace_of(task, tmp_path / "solution", solved=True), EAT_SPLIT="heldout")
+    solution = evaluate(tmp_path / "solution", None, problem_of(task), {"heldout": True}, rounds=1)
     assert solution.score > 0, solution.text
     assert not solution.metrics.keys() & start.metrics.keys()
+
+
+def test_the_script_follows_the_judges_split(tmp_path):
+    report = score("kda_decode", workspace_of("kda_decode", tmp_path, solved=True), EAT_SPLIT="heldout", EAT_QUICK=1)
+    assert list(report.metrics) == list(problem_of("kda_decode").heldout), report.text
 
 
 def test_prefill_that_relies_on_fast_decay_fails_the_timed_workloads(tmp_path):

@@ -1,5 +1,6 @@
 """Every bundled Triton kernel, as far as it can be checked without a GPU."""
 
+import itertools
 import re
 import sys
 from pathlib import Path
@@ -19,13 +20,13 @@ def check(folder, *arguments, **variables):
     return report.text
 
 
-@pytest.mark.parametrize("kernels", ["prefill", "decode", "library"])
-def test_kernels_match_the_reference_in_the_interpreter(tmp_path, kernels):
-    check(tmp_path, f"interpret_{kernels}", TRITON_INTERPRET=1)
+def test_kernels_match_the_reference_in_the_interpreter(tmp_path):
+    check(tmp_path, "interpret", TRITON_INTERPRET=1)
 
 
-@pytest.mark.parametrize("target", ["gfx950", "sm_90", "sm_100"])
-def test_every_kernel_compiles(tmp_path, target):
+def test_every_kernel_compiles_for_every_target(tmp_path):
     sources = "".join(path.read_text() for path in BUNDLED_TASKS.glob("kda_*/**/*_gpu.py"))
     launched = set(re.findall(r"^    (\w+)\[.*\]\(", sources, re.MULTILINE))
-    assert set(re.findall(r"compiled (\w+)", check(tmp_path, "compile_all", target))) == launched
+    targets = ("gfx950", "sm_90", "sm_100")
+    compiled = re.findall(r"compiled (\w+) for (\w+)", check(tmp_path, "compile_all", *targets))
+    assert set(compiled) == set(itertools.product(launched, targets))

@@ -2,6 +2,7 @@
 
 import sys
 
+import torch
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
@@ -53,7 +54,18 @@ def interpret_library():
         assert_matches(baseline, problem_of("kda_decode"), heads=1, steps=steps, batch=2, slots=6)
 
 
-def compile_all(name):
+def interpret():
+    interpret_prefill()
+    interpret_decode()
+    interpret_library()
+
+
+def compile_all(*names):
+    for name in names:
+        compile_for(name)
+
+
+def compile_for(name):
     """Call each kernel's real launcher, with a launch that compiles for the target in place of running."""
     target, binary, shared_bytes = TARGETS[name]
 
@@ -66,7 +78,7 @@ def compile_all(name):
         aligned = {(i,): [["tt.divisibility", 16]] for i, kind in enumerate(signature.values()) if kind[0] == "*"}
         compiled = triton.compile(ASTSource(function, signature, constants, aligned), target=target, options=keywords)
         assert compiled.asm[binary] and compiled.metadata.shared <= shared_bytes
-        print("compiled", function.__name__)
+        print("compiled", function.__name__, "for", name)
 
     JITFunction.run = compile_launch
     for kernel in prefill_kernels():
@@ -77,4 +89,5 @@ def compile_all(name):
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)
     globals()[sys.argv[1]](*sys.argv[2:])
