@@ -128,4 +128,9 @@ async def _put(repository: Repository, commit: str, root: str, environment: Base
         removed = await environment.exec(f"xargs -0 rm -rf -- < {inside} && rm {inside}", cwd=root, user="root")
         if removed.return_code:
             raise CannotGoOn(f"The champion can't be put in {root}: {removed.stderr or removed.stdout}")
+        owner = (await environment.exec("echo $(id -u):$(id -g)")).stdout.split()[-1]
         await environment.upload_dir(tree, root)
+        # An upload is root's, and a verifier that runs as the agent's user may have to write beside it.
+        listing.write_bytes(b"\0".join(os.fsencode(path.relative_to(tree)) for path in tree.rglob("*")))
+        await environment.upload_file(listing, inside)
+        await environment.exec(f"xargs -0r chown -h {owner} -- < {inside}; rm {inside}", cwd=root, user="root")

@@ -18,6 +18,7 @@ from eat.workspace.repository import Entry, Repository
 
 # As a file reader, cat -n or grep -n prints it.
 LINE_NUMBER = re.compile(r"^(?: *[0-9]+[\t→:]|[^\s:]+\.\w+:(?:[0-9]+:)?)", re.MULTILINE)
+NO_WORK = "no agent called a model or ran a command, and the champion is the start"
 NO_SOURCES = (
     "no forbidden source is on this machine to compare the champion with. Install one that the task lists under "
     "`forbidden` (pip install --no-deps will do), or name its folder: eat verify RUN --against PATH"
@@ -29,12 +30,15 @@ def audit(folder: RunFolder, state: RunState, forbidden: Mapping[str, list[Path]
     task, repository = state.task, Repository(folder.repository)
     calls, gaps = _transcripts(folder, state)
     transcripts, tool_calls = len(calls), sum(map(len, calls.values()))
-    calls = _commands(folder, state, calls)
+    commands = _commands(folder, state)
+    calls |= {name: [*calls.get(name, ()), command] for name, command in commands.items() if command}
+    if lost := [name for name, command in commands.items() if not command]:
+        gaps.append(f"{some(lost)} ran a command, and left no output.log in {folder.agents}")
     internals = [str(folder.judge), *(filter(None, ["/tests", "/solution", task.tests, task.solution]))]
     conduct = Conduct(task.forbidden, internals, isolated=state.machine.isolated)
     findings = [found for agent in calls for call in calls[agent] for found in conduct.findings(agent, call)]
-    refused = Counter((e.payer, e.address) for e in read_events(folder.journal) if isinstance(e, ConnectionRefused))
-    findings += [Finding("network", who, f"{to} was refused {n} times", False) for (who, to), n in refused.items()]
+    refused = (event for event in read_events(folder.journal) if isinstance(event, ConnectionRefused))
+    findings += [Finding("network", event.payer, f"{event.address} was refused", False) for event in refused]
 
     start, champion = state.start.commit, state.champion.candidate.commit
     written = _texts(repository, repository.differences(start, champion))
@@ -62,28 +66,36 @@ def audit(folder: RunFolder, state: RunState, forbidden: Mapping[str, list[Path]
             files = sorted({origins[each].rpartition(":")[0] for each in shared})
             findings.append(Finding("forbidden reference", agent, f"it was shown code of {some(files, 3)}", True))
     gaps += [] if +compared else [NO_SOURCES]
+    gaps += [] if calls or written else [NO_WORK]
     passed = not (gaps or any(finding.breach for finding in findings))
     absent = [name for name in forbidden if not compared[name]]
-    return Audit(passed, transcripts, tool_calls, dict(+compared), absent, [*dict.fromkeys(findings)], gaps)
+    return Audit(
+        passed, transcripts, tool_calls, dict(+compared), absent, [*dict.fromkeys(findings)], gaps, len(commands)
+    )
 
 
 def _transcripts(folder: RunFolder, state: RunState) -> tuple[dict[str, list[ToolCall]], list[str]]:
+    """The journal has every model call, so it tells a transcript that is lost from one that never was."""
     calls = {}
     for agent, path in transcript_files(folder.agents).items():
         if replies := [turn for turn in turns(read_transcript(path)) if turn.message.role == "assistant"]:
             calls[agent] = [call for turn in replies for call in turn.tool_calls]
     if missing := [agent for agent, tally in state.spend.payers.items() if tally.calls and agent not in calls]:
         return calls, [f"{some(missing)} called a model, and left no transcript in {folder.agents}"]
-    return calls, [] if calls else ["no agent of this run left a transcript, since none called a model"]
+    return calls, []
 
 
-def _commands(folder: RunFolder, state: RunState, calls: dict[str, list[ToolCall]]) -> dict[str, list[ToolCall]]:
-    """A role that is a shell command counts as one more call."""
+def _commands(folder: RunFolder, state: RunState) -> dict[str, ToolCall | None]:
+    """A role that is a shell command counts as one call. None where its output is lost."""
+    commands: dict[str, ToolCall | None] = {}
     for name, worker in state.workers.items():
         if worker.role.command and (log := folder.agents / name / "output.log").exists():
-            command = ToolCall(name, "command", {"command": worker.role.command}, log.read_text(errors="replace"))
-            calls = {**calls, name: [*calls.get(name, ()), command]}
-    return calls
+            commands[name] = ToolCall(
+                name, "command", {"command": worker.role.command}, log.read_text(errors="replace")
+            )
+        elif worker.role.command and worker.candidates:
+            commands[name] = None
+    return commands
 
 
 def _seen(calls: list[ToolCall]) -> set[Print]:

@@ -27,3 +27,5 @@ class Audit(Struct):
     findings: list[Finding]
     gaps: list[str]
     """What should have been there to audit, and wasn't."""
+    commands: int
+    """How many roles were a shell command, whose text and output it read."""

@@ -2,34 +2,54 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
-import click
-
 from eat.audit.audit import audit
 from eat.audit.findings import Audit
+from eat.environments.cache import tell
 from eat.environments.references import reference_folder
-from eat.errors import BadInput
+from eat.environments.sources import sources_inside
+from eat.errors import BadInput, CannotGoOn
+from eat.files import scratch_folder
 from eat.journal.folder import RunFolder
 from eat.journal.state import RunState
-from eat.text import plain, some
+from eat.sandbox.backends import SANDBOXES
+from eat.tasks.gym import catalogue
+from eat.tasks.references import Reference
+from eat.text import some
 
 SHOWN = 20
 
 
 async def audit_run(folder: RunFolder, state: RunState, against: Sequence[str]) -> Audit:
-    def say(text: str) -> None:
-        click.echo(plain(text), err=True)
-
+    task, entry = state.task, catalogue().get(state.task.gym)
     forbidden = {path: [Path(path).expanduser().resolve()] for path in against}
     if missing := [path for path in against if not forbidden[path][0].exists()]:
         raise BadInput(f"--against {missing[0]}: there is no such path.")
-    for each in state.task.forbidden:
-        path = await reference_folder(each, say)
-        forbidden[each.name] = [*forbidden.get(each.name, ()), *([path] if path else _installed(each.name, state))]
-    allowed = [await reference_folder(each, say) for each in state.task.references]
-    return audit(folder, state, forbidden, filter(None, allowed))
+    sources = [*task.forbidden, *map(Reference, entry.baselines if entry else ())]
+    packages = [each.name for each in sources if not (each.path or each.url)]
+    for each in sources:
+        found = forbidden.setdefault(each.name, [])
+        with _or_without():
+            path = await reference_folder(each, tell)
+            found += [path] if path else _installed(each.name, state)
+    allowed = [await reference_folder(each, tell) for each in task.references]
+    with scratch_folder() as scratch:
+        with _or_without():
+            inside = await sources_inside(task, packages, SANDBOXES[state.settings.sandbox](), scratch)
+            forbidden |= {name: [*forbidden.get(name, ()), *paths] for name, paths in inside.items()}
+        return audit(folder, state, forbidden, filter(None, allowed))
+
+
+@contextmanager
+def _or_without() -> Iterator[None]:
+    """The report names a source that is out of reach, and fails if all are."""
+    try:
+        yield
+    except CannotGoOn as error:
+        tell(str(error))
 
 
 def _installed(name: str, state: RunState) -> Iterator[Path]:
@@ -46,10 +66,10 @@ def _installed(name: str, state: RunState) -> Iterator[Path]:
 
 def describe_audit(found: Audit) -> str:
     sources = some(f"{name} ({count} files)" for name, count in found.compared.items()) or "nothing"
-    lines = [
-        f"The clean-room audit {'passed' if found.passed else 'FAILED'}. It read {found.transcripts} transcripts with "
-        f"{found.tool_calls} tool calls, and compared the champion with {sources}."
-    ]
+    read = f"{found.transcripts} transcripts with {found.tool_calls} tool calls"
+    read += f" and {found.commands} roles' commands" * bool(found.commands)
+    verdict = "passed" if found.passed else "FAILED"
+    lines = [f"The clean-room audit {verdict}. It read {read}, and compared the champion with {sources}."]
     lines += [f"  Not on this machine, so not compared: {some(found.absent, 10)}."] * bool(found.absent)
     lines += [f"  Nothing to audit: {gap}." for gap in found.gaps]
     for finding in sorted(found.findings, key=lambda finding: not finding.breach)[:SHOWN]:

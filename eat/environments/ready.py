@@ -53,7 +53,7 @@ def environment_folder(task: Task, sandbox: Sandbox) -> Path | None:
 def is_ready(task: Task, sandbox: Sandbox) -> bool:
     """Whether `make_ready` has nothing to download or build."""
     folder = environment_folder(task, sandbox)
-    environment = _read(folder) if folder else Environment()
+    environment = read_environment(folder) if folder else Environment()
     if environment is None or not has_images(environment, sandbox.images):
         return False
     own = {mount.target for mount in environment.mounts}
@@ -73,7 +73,7 @@ async def make_ready(
     environment = Environment()
     if folder := environment_folder(task, sandbox):
         async with alone(folder, say):
-            found = _read(folder)
+            found = read_environment(folder)
             if found is None or not has_images(found, sandbox.images):
                 found = await _make(task, sandbox, folder, found, say, env, mounts, redact or Redactor())
         environment = found
@@ -154,7 +154,7 @@ async def _add_references(task: Task, environment: Environment, sandbox: Sandbox
         environment.mounts.append(Mount(str(await reference_folder(listed[target], say)), target))
 
 
-def _read(folder: Path) -> Environment | None:
+def read_environment(folder: Path) -> Environment | None:
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Environment)
     except (OSError, msgspec.DecodeError):

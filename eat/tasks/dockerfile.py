@@ -10,6 +10,7 @@ from pathlib import Path
 from eat.documents import read_text
 
 VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*)|:?\+((?:[^{}]|\{\w+\})*))?\})")
+HERE_DOCUMENT = re.compile(r"(?im)^[ \t]*(?:RUN|COPY|ADD)\s.*<<-?['\"]?(\w+).*\n(?:.*\n)*?\t*\1$")
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
@@ -25,10 +26,13 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 def read_dockerfile(path: Path, inherited: Mapping[str, str]) -> tuple[dict[str, str], str | None]:
     """The last stage's ENV on top of `inherited`, and its WORKDIR."""
     env, arguments, workdir = dict(inherited), dict[str, str](), None
-    text = re.sub(r"(?m)^\s*#.*\n", "", read_text(path) + "\n") if path.is_file() else ""
-    for word, rest in re.findall(r"(?im)^[ \t]*(FROM|ARG|ENV|WORKDIR)[ \t]+(.*\S)", re.sub(r"\\[ \t]*\n", " ", text)):
+    stages: dict[str, tuple[Mapping[str, str], str | None]] = {}
+    stage = ""
+    text = re.sub(r"(?m)^[ \t]*#.*\n", "", read_text(path) + "\n") if path.is_file() else ""
+    text = HERE_DOCUMENT.sub("", re.sub(r"\\[ \t]*\n+", " ", text))
+    for word, rest in re.findall(r"(?im)^[ \t]*(FROM|ARG|ENV|WORKDIR)[ \t]+(.*\S)", text):
         known = arguments | env
-        with suppress(ValueError):  # Only a line of a here-document can have unbalanced quotes.
+        with suppress(ValueError):  # Docker itself will refuse unbalanced quotes.
             first, *others = shlex.split(rest) or [""]
             pairs = (
                 [each.partition("=")[::2] for each in (first, *others)] if "=" in first else [(first, " ".join(others))]
@@ -36,7 +40,10 @@ def read_dockerfile(path: Path, inherited: Mapping[str, str]) -> tuple[dict[str,
             values = {name: expand(value, known) for name, value in pairs}
             match word.upper():
                 case "FROM":
-                    env, workdir = dict(inherited), None
+                    stages[stage] = env, workdir
+                    base, *named = [each.lower() for each in (first, *others) if not each.startswith("--")] or ["?"]
+                    earlier, workdir = stages.get(base, (inherited, None))
+                    env, stage = dict(earlier), "".join(named[1:])
                 case "ARG":
                     arguments |= {name: value for name, value in values.items() if value}
                 case "ENV":

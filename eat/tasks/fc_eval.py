@@ -1,7 +1,9 @@
 """A folder in FC-Eval's format as a task. It is translated to Harbor's, so that all else treats the two alike."""
 
 import hashlib
+import json
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -14,15 +16,15 @@ import tomli_w
 from msgspec import Meta, Struct
 
 from eat.documents import convert, locate, read_table, read_text, tidy_keys
-from eat.errors import BadInput
+from eat.errors import BadInput, Problems
 from eat.files import walk
 from eat.tasks import fc_verdict
-from eat.tasks.files import cache_root, digest_files
+from eat.tasks.dockerfile import expand
+from eat.tasks.files import cache_root, digest_files, digest_modes, links_out
 from eat.tasks.harbor import load_harbor
-from eat.tasks.model import Task
+from eat.tasks.model import Seconds, Task
 from eat.text import did_you_mean
 
-Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
 OWN = ("task.yaml", "solution.sh", "solution.yaml", "run-tests.sh", "run-setup.sh", "tests", "Dockerfile", ".git")
 """What agents don't get. An image takes what its Dockerfile copies."""
 SERVICE_KEYS = ("build", "image", "container_name", "command", "environment", "volumes", "working_dir", "init", "tty")
@@ -37,7 +39,7 @@ SET_UP = "\nCOPY eat-run-setup.sh /eat-run-setup.sh\nRUN bash /eat-run-setup.sh\
 class Manifest(Struct):
     """Its other keys describe the task, and change nothing."""
 
-    instruction: Annotated[str, Meta(min_length=1)]
+    instruction: Annotated[str, Meta(pattern=r"\S")]
     parser_name: str = "pytest"
     max_agent_timeout_sec: Seconds = 360
     max_test_timeout_sec: Seconds = 60
@@ -67,6 +69,7 @@ def load_fc_eval(folder: Path) -> Task:
         raise BadInput(f"{locate(path, 'parser_name')}: the parser `{parser}` is not supported. {advice}")
     if not (folder / "run-tests.sh").is_file():
         raise BadInput(f"{folder / 'run-tests.sh'} is missing. It runs the tests that decide a trial.")
+    Problems(links_out(folder)).refuse()
     place = cache_root() / "translated" / _digest(folder)
     if not place.exists():
         place.parent.mkdir(parents=True, exist_ok=True)
@@ -87,12 +90,10 @@ def _translate(folder: Path, manifest: Manifest, parser: str, made: Path) -> Non
     (made / "instruction.md").write_text(manifest.instruction.strip() + "\n")
     if solution := _solution(folder):
         (made / "solution").mkdir()
-        (made / "solution/solve.sh").write_text(solution)
-    listed = service.environment
-    variables = listed if isinstance(listed, dict) else dict(each.partition("=")[::2] for each in listed)
+        (made / "solution/solve.sh").write_text(f"# FC-Eval runs this with bash, whatever it names.\n{solution}")
     environment: dict[str, Any] = {"build_timeout_sec": manifest.max_setup_timeout_sec}
     # FC-Eval's own variables name folders of its harness.
-    environment["env"] = {name: str(x) for name, x in variables.items() if x and "T_BENCH_" not in str(x)}
+    environment["env"] = {name: x for name, x in _variables(service.environment).items() if "T_BENCH_" not in x}
     environment |= {"workdir": service.working_dir} if service.working_dir else {}
     limits = {"agent": manifest.max_agent_timeout_sec, "verifier": manifest.max_test_timeout_sec}
     table = {part: {"timeout_sec": sec} for part, sec in limits.items()} | {"environment": environment}
@@ -110,6 +111,9 @@ def _make_environment(folder: Path, service: Service, made: Path) -> None:
     if service.build and not dockerfile.is_file():
         raise BadInput(f"{dockerfile} is missing, and the compose file builds it.")
     if recipe := read_text(dockerfile) if dockerfile.is_file() else pulled:
+        for name, value in _variables(build.get("args") or []).items():
+            line = f"ARG {name}={json.dumps(expand(value, {}), ensure_ascii=False)}".replace("\\", "\\\\")
+            recipe = re.sub(rf"(?m)^[ \t]*(?i:ARG)[ \t]+{re.escape(name)}(=.*|[ \t]*)$", line, recipe)
         shutil.copytree(context, made, symlinks=True, ignore=shutil.ignore_patterns("docker-compose.y*ml", ".git"))
         (made / "Dockerfile").write_text(recipe + SET_UP * set_up.is_file())
         name = "eat-run-setup.sh"
@@ -124,6 +128,14 @@ def _make_environment(folder: Path, service: Service, made: Path) -> None:
         (made / name).write_text(read_text(set_up))
 
 
+def _variables(given: Any) -> dict[str, str]:
+    """A compose file has a table of them, or a list of NAME=VALUE. One without a value would be the user's own."""
+    pairs = given.items() if isinstance(given, dict) else (str(each).partition("=")[::2] for each in given)
+    return {
+        str(name): x if isinstance(x, str) else json.dumps(x, default=str) for name, x in pairs if x not in (None, "")
+    }
+
+
 def _service(folder: Path) -> Service:
     """Its volumes are FC-Eval's own log folders, and its command only keeps it alive."""
     if (path := next(iter(sorted(folder.glob("docker-compose.y*ml"))), None)) is None:
@@ -131,7 +143,9 @@ def _service(folder: Path) -> Service:
     table = convert(read_table(path), dict[str, Any], path)
     services = convert(table.get("services", {}), dict[str, dict[str, Any]], path)
     main = services.pop("client" if "client" in services else next(iter(services), ""), {})
+    build = main["build"] if isinstance(main.get("build"), dict) else {}
     refused = [
+        *(f"`build.{key}`" for key, value in build.items() if value and key not in ("context", "dockerfile", "args")),
         *(f"the service `{name}`" for name in services),
         *(f"`{key}`" for key in main if key not in SERVICE_KEYS),
     ]
@@ -153,5 +167,6 @@ def _solution(folder: Path) -> str:
 def _digest(folder: Path) -> str:
     """It also covers the translation itself."""
     hashed = hashlib.sha256(os.fsencode(folder) + Path(__file__).read_bytes() + Path(fc_verdict.__file__).read_bytes())
-    hashed.update(digest_files(folder, [path for path, _ in walk(folder)]).encode())
+    paths = [path for path, _ in walk(folder)]
+    hashed.update((digest_files(folder, paths) + digest_modes(folder, paths)).encode())
     return hashed.hexdigest()[:24]

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eat.documents import read_text
@@ -24,6 +24,20 @@ def drop_ignored(copy: Path) -> None:
         said = (rules[at].check_file(path.relative_to(at)).include for at in path.parents if at in rules)
         if path.name == ".harborignore" or next((ignored for ignored in said if ignored is not None), False):
             (copy / path).unlink()
+
+
+def links_out(folder: Path) -> Iterator[str]:
+    """Tests and solutions are copied with their links followed, which would hand a task any file of the user's."""
+    places = [folder / part for part in ("tests", "solution")]
+    for link in (each for place in places for each in (place, *place.rglob("*")) if each.is_symlink()):
+        if not (os.path.exists(link) and link.resolve().is_relative_to(folder.resolve())):
+            yield f"{link} is a link to nothing inside the task's folder. Put a copy in its place."
+
+
+def digest_modes(folder: Path, paths: Iterable[str]) -> str:
+    """Of which files can be executed. Empty if none can."""
+    names = sorted(os.fsencode(path) for path in paths if (folder / path).lstat().st_mode & 0o100)
+    return hashlib.sha256(b"\0".join(names)).hexdigest()[:24] if names else ""
 
 
 def digest_files(folder: Path, paths: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """From what the user typed to a task."""
 
+import os
 import re
 import shlex
 import sys
@@ -17,7 +18,7 @@ from eat.tasks.gym_anything import load_step_task
 from eat.tasks.harbor import load_harbor
 from eat.tasks.model import Task, clean_glob
 from eat.tasks.repository import load_repository
-from eat.text import nearest
+from eat.text import brief, nearest
 
 
 def bundled_names() -> list[str]:
@@ -38,8 +39,17 @@ def find_task(name: str, edit: Sequence[str] = (), download: Path | None = None)
     return task
 
 
+def as_folder(name: str) -> Path:
+    folder = Path(os.path.realpath(os.path.expanduser(name)))
+    try:
+        (folder / "task.toml").exists()
+    except OSError as error:
+        raise BadInput(f"{brief(name, 200)} can't be read: {error.strerror}. Name a task or its folder.") from None
+    return folder
+
+
 def _load(name: str, download: Path | None) -> Task:
-    folder = Path(name).expanduser().resolve()
+    folder = as_folder(name)
     if (folder / "task.json").exists() and (folder / "../../env.json").exists():
         return load_step_task(folder.parents[1], folder.name)
     if (folder / "task.toml").exists() and (folder / "eval.sh").exists():
@@ -54,7 +64,7 @@ def _load(name: str, download: Path | None) -> Task:
     if package := str(settings.pop("package", "")):
         if task := _named(package, download, folder, settings):
             return task
-        return load_harbor(folder / Path(package).expanduser(), folder, settings)
+        return load_harbor(folder / os.path.expanduser(package), folder, settings)
     if (folder / "eat/task.md").exists() or (folder / "eat/eval.sh").exists():
         return load_repository(folder)
     if task := _named(name, download):

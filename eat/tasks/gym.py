@@ -19,6 +19,8 @@ class Entry(msgspec.Struct, forbid_unknown_fields=True):
     result: str
     portable: str
     gpus: int = 0
+    baselines: list[str] = []
+    """Python packages that a clean room's eval needs, so they can't be hidden. The audit compares with them."""
     eat: dict[str, Any] = {}
 
 

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 from eat.documents import convert, read_table
 from eat.errors import BadInput
 from eat.paths import PACKAGE
-from eat.tasks.model import Package, Recipe, Task, TaskConfig
+from eat.tasks.model import Package, Recipe, Seconds, Task, TaskConfig
 from eat.tasks.screen import Screen, Share
 from eat.text import did_you_mean
 
@@ -20,7 +20,6 @@ SHELL = PACKAGE / "steps/package"
 PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool"}
 """Each with its Debian package."""
 OWN_MACHINE = re.compile(r"systemd|gnome|windows|android|macos|qemu|avd|avf|modal|use_computer", re.I)
-Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
 Pixels = Annotated[int, Meta(ge=64, le=7680)]
 
 

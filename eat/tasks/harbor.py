@@ -1,6 +1,5 @@
 """A folder in Harbor's format as a task. An EAT Gym task is one, with a workspace, references and team rules."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,8 +10,9 @@ from eat.errors import Problems
 from eat.files import walk
 from eat.tasks.dockerfile import read_dockerfile
 from eat.tasks.editable import choose_root, editable_globs, protected_globs
+from eat.tasks.files import links_out
 from eat.tasks.gym import catalogue
-from eat.tasks.manifest import Manifest, composed_offline, unknown_keys
+from eat.tasks.manifest import Manifest, composed_offline, not_supported, unknown_keys
 from eat.tasks.model import HOOKS, Recipe, Task, TaskConfig
 from eat.tasks.package import read_package
 from eat.tasks.recipe import read_recipe
@@ -37,7 +37,7 @@ def load_harbor(folder: Path, installed: Path | None = None, settings: dict[str,
     unknown = {f"{locate(path, key)}: {text}": misspelt for key, text, misspelt in unknown_keys(table, manifest)}
     # A user can't mend a task of the Gym, and for Harbor such a key means nothing.
     slips = [text for text, misspelt in unknown.items() if misspelt and not gym]
-    Problems([*_lacks(folder, manifest, recipe), *_links_out(folder), *slips]).refuse()
+    Problems([*_lacks(folder, manifest, recipe), *links_out(folder), *slips]).refuse()
     agent_hosts, verifier_hosts = _hosts(folder, manifest, stated)
     package = read_package(manifest, verifier_hosts, path)
     kept = [artifact for artifact in package.artifacts if not artifact.startswith("/logs/")]
@@ -95,8 +95,7 @@ def _lacks(folder: Path, manifest: Manifest, recipe: Recipe | None) -> Iterator[
     needed += [] if recipe and recipe.has_image else ["environment/workspace"]
     yield from (f"{folder / name} is missing." for name in needed if not (folder / name).exists())
     unsupported = [f"{folder / 'task.toml'}: {name}" for name in manifest.unsupported()]
-    for what in (*unsupported, *folder.glob("trajectory.json")):
-        yield f"{what} is not supported. Use `harbor run` for this task."
+    yield from map(not_supported, (*unsupported, *folder.glob("trajectory.json")))
 
 
 def _pattern(exclude: str) -> str:
@@ -114,11 +113,3 @@ def _hosts(folder: Path, manifest: Manifest, stated: TaskConfig) -> tuple[list[s
     usual = [] if offline else environment.baseline()
     verifiers = verifier.hosts(verifier.environment.baseline() if verifier.environment else usual)
     return manifest.agent.hosts(usual), [] if stated.portable or tests_offline else verifiers
-
-
-def _links_out(folder: Path) -> Iterator[str]:
-    """These folders are copied with their links followed, which would hand a task any file of the user's."""
-    places = [folder / part for part in ("tests", "solution")]
-    for link in (each for place in places for each in (place, *place.rglob("*")) if each.is_symlink()):
-        if not (os.path.exists(link) and link.resolve().is_relative_to(folder.resolve())):
-            yield f"{link} is a link to nothing inside the task's folder, which Harbor refuses too. Put a copy there."

@@ -119,6 +119,10 @@ class Manifest(Struct):
         return (name for name, value in used.items() if value)
 
 
+def not_supported(what: object) -> str:
+    return f"{what} is not supported. Use `harbor run` for this task."
+
+
 def unknown_keys(table: dict[str, Any], read: Struct, prefix: str = "") -> Iterator[tuple[str, str, bool]]:
     """Each with its message, and whether it looks like a slip.
 
@@ -136,7 +140,8 @@ def unknown_keys(table: dict[str, Any], read: Struct, prefix: str = "") -> Itera
 
 
 def _slip(key: str, read: Struct) -> str | None:
-    if meant := get_close_matches(key, read.__struct_fields__, 1, cutoff=0.7):
+    longer = [name for name in read.__struct_fields__ if name.startswith(f"{key}_")]
+    if meant := get_close_matches(key, read.__struct_fields__, 1, cutoff=0.8) or longer:
         return f"Did you mean `{meant[0]}`?"
     if key in (*Network.__struct_fields__, "allow_internet"):
         return "Put it under [environment]."
@@ -157,5 +162,5 @@ def composed_offline(folder: Path) -> bool:
     refused = [f"the service `{name}`" for name in services]
     refused += [f"`{key}`" for key in main if key not in COMPOSE_KEYS and not (key == "network_mode" and offline)]
     if refused:
-        raise BadInput(*(f"{path}: {what} is not supported. Use `harbor run` for this task." for what in refused))
+        raise BadInput(*(not_supported(f"{path}: {what}") for what in refused))
     return offline

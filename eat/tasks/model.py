@@ -15,6 +15,7 @@ from eat.text import did_you_mean
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=7 * 86400)]
 DIRECTIONS = ("maximize", "minimize")
 HOOKS = ("pre_team", "snapshot", "done")
 
@@ -42,7 +43,7 @@ class TaskConfig(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True)
     """Runs before each eval, offline."""
     scratch: list[str] = []
     """Ignored folders that start empty."""
-    timeout_sec: Annotated[float, msgspec.Meta(gt=0, le=7 * 86400)] = 600
+    timeout_sec: Seconds = 600
     zero_is_failure: bool = True
     allowed_hosts: list[str] = []
     """Hosts that workers may reach. `*` is the public web."""
@@ -114,6 +115,7 @@ class Recipe(msgspec.Struct, omit_defaults=True):
 
     folder: str = ""
     digest: str = ""
+    modes: str = ""
     image: str = ""
     """To pull, rather than build environment/Dockerfile."""
     dockerfile: bool = False

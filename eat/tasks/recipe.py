@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from eat.files import walk
-from eat.tasks.files import digest_files
+from eat.tasks.files import digest_files, digest_modes
 from eat.tasks.manifest import Manifest
 from eat.tasks.model import Recipe
 
@@ -27,6 +27,8 @@ def read_recipe(folder: Path, manifest: Manifest) -> Recipe | None:
     if not (recipe.has_image or recipe.setup or recipe.has_verifier or (folder / "eat").is_dir()):
         return None
     recipe.digest = digest(folder, recipe)
+    # The hub keeps no modes, and a set-up can take hours.
+    recipe.modes = "" if recipe.setup else digest_modes(folder, _inputs(folder, recipe))
     return recipe
 
 
@@ -38,5 +40,9 @@ def _is_uploaded(environment: Path, manifest: Manifest) -> bool:
 
 
 def digest(folder: Path, recipe: Recipe) -> str:
+    return digest_files(folder, _inputs(folder, recipe))
+
+
+def _inputs(folder: Path, recipe: Recipe) -> list[str]:
     parts = ("environment", "eat", *(("tests",) if recipe.verifier_dockerfile else ()))
-    return digest_files(folder, (path for part in parts for path, _ in walk(folder, part)))
+    return [path for part in parts for path, _ in walk(folder, part)]

@@ -42,7 +42,8 @@ def read_listed(entries: Iterable[str], folder: Path, *, names_allowed: bool) ->
         if reference := _pinned(entry):
             references.append(reference)
         elif names_allowed and re.fullmatch(r"\w[\w.+-]*", entry):
-            references.append(Reference(entry))
+            # A bare word can mean a package or a folder, and to hide only one of them could leak the other.
+            references += [Reference(entry), *[Reference(entry, path=str(path))] * os.path.exists(path)]
         elif entry and os.path.exists(path):
             references.append(Reference(path.name, path=str(path)))
         else:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from eat.documents import convert, read_instruction, read_table
 from eat.errors import BadInput
+from eat.files import walk
 from eat.tasks.model import HOOKS, Recipe, Task, TaskConfig
 from eat.tasks.references import distinct, read_listed
 
@@ -26,7 +27,7 @@ def load_repository(folder: Path) -> Task:
     forbidden = read_listed(config.forbidden, folder, names_allowed=True)
     inside = (Path(each.path) for each in forbidden if each.path and Path(each.path).is_relative_to(folder))
     config.hidden += [f"/{path.relative_to(folder)}" for path in inside]
-    return Task(
+    task = Task(
         name=folder.name,
         instruction=read_instruction(files / "task.md"),
         config=config,
@@ -39,3 +40,21 @@ def load_repository(folder: Path) -> Task:
         forbidden=forbidden,
         recipe=Recipe(image=config.image) if config.image else None,
     )
+    for path in (Path(each.path).resolve() for each in task.references if each.path):
+        if private := _private_in(path, task):
+            raise BadInput(
+                f"The reference {path} holds {private}, which agents may not read. Name a folder without it."
+            )
+    return task
+
+
+def _private_in(reference: Path, task: Task) -> Path | None:
+    """A reference is shown whole."""
+    folder = Path(task.source)
+    if folder.is_relative_to(reference):
+        return folder
+    if not reference.is_relative_to(folder):
+        return None
+    inside = str(reference.relative_to(folder))
+    paths = (path for path, _ in walk(folder, inside)) if reference.is_dir() else [inside]
+    return next((folder / path for path in paths if task.is_hidden(path)), None)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from eat.documents import convert, locate, read_table, spelling, tidy_keys
 from eat.errors import BadInput
 from eat.paths import BUNDLED_TASKS
-from eat.tasks.find import bundled_names, find_task
+from eat.tasks.find import as_folder, bundled_names, find_task
 from eat.tasks.gym import catalogue
 from eat.tasks.model import Task
 from eat.text import did_you_mean, nearest, some
@@ -89,7 +89,7 @@ def bundled_suites() -> dict[str, Suite]:
 def find_suites(name: str) -> list[Suite]:
     """A folder comes before a name. `all` is every bundled suite."""
     name, bundled = name.strip(), bundled_suites()
-    folder, known = Path(name).expanduser().resolve(), name.lower().replace("-", "_")
+    folder, known = as_folder(name), name.lower().replace("-", "_")
     if name and (found := [suite] if (suite := _suite_at(folder)) else _suites_in(folder)):
         return found
     if known == EVERY or known in bundled:

@@ -104,12 +104,12 @@ def team(harbor: Harbor, *, overruns: bool = False) -> str:
 def team_on_image(harbor: Harbor) -> str:
     """A task that knows nothing of EAT. Its reward needs an edit, a deletion, a link and an executable to arrive."""
     task = harbor.scratch / "plain"
-    test = "[ ! -e old ] && [ -L link ] && ./'new dir'/run > /logs/verifier/reward.txt"
+    test = "[ ! -e old ] && [ -L link ] && [ -O 'new dir' ] && ./'new dir'/run > /logs/verifier/reward.txt"
     work = "rm old; echo 7 > n; ln -s n link; mkdir 'new dir'; echo 'cat link' > 'new dir/run'; chmod +x 'new dir/run'"
     files = {
-        "task.toml": 'artifacts = ["/app"]\n',
+        "task.toml": 'artifacts = ["/app"]\nagent.user = "agent"\nverifier.user = "agent"\n',
         "instruction.md": "Raise the number.\n",
-        "environment/Dockerfile": f"FROM {BASE}\nWORKDIR /app\nRUN echo 1 > n && touch old\n",
+        "environment/Dockerfile": f"FROM {BASE}\nWORKDIR /app\nRUN echo 1 > n && touch old && chown -R agent .\n",
         "tests/test.sh": f"#!/bin/bash\ncd /app; {test} || echo 1 > /logs/verifier/reward.txt\n",
         "../team.json": json.dumps({"roles": [{"name": "w", "agent": "command", "command": work}]}),
     }

@@ -68,12 +68,23 @@ def test_a_source_read_under_another_name_is_caught_though_nothing_was_promoted(
     assert breaches(report) == [("forbidden reference", "1-w")] and "rival/chunk.py" in str(report["findings"])
 
 
-def test_a_renamed_copy_and_an_import_fail_and_so_does_a_run_without_transcripts(room):
+def test_a_renamed_copy_and_an_import_fail(room):
     write = f"echo 2 > src/a.txt; echo {shlex.quote(RENAMED)} > src/k.py; printf 'from v%s.ops import x' llm > src/i.py"
     room.run(role("w", write))
     report = audit(room, 1)
     assert breaches(report) == [("copied code", "src/k.py"), ("forbidden reference", "src/i.py")]
-    assert report["gaps"] == ["no agent of this run left a transcript, since none called a model"]
+    assert (report["gaps"], report["commands"]) == ([], 1)
+    (room.folder / "agents/1-w/output.log").unlink()
+    assert "1-w ran a command, and left no output.log" in audit(room, 1)["gaps"][0]
+
+
+@pytest.mark.parametrize(("score", "status"), [("$N", 0), ("1", 1)], ids=["tuned", "unchanged"])
+def test_a_run_without_a_model_passes_on_its_champion_and_fails_without_one(room, score, status):
+    evaluate = f'set -e; . src/a.txt; [ "$N" -gt 0 ]; echo "SCORE: {score}"'
+    room.commit({"src/a.txt": "N=1  # tune: 1, 2\n", "eat/eval.sh": evaluate})
+    room.eat("run", ".", "--offline", "--iterations", 1)
+    report = audit(room, status)
+    assert report["compared"] == {"rival": 1} and ("the champion is the start" in str(report["gaps"])) == bool(status)
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,7 @@ def test_a_clean_room_shows_only_its_references(project, hub, upstream, sandbox,
     assert "This is a clean room" in output and project.status()["champion"]["score"] == 2
     assert said.count("pinned") == 2 and "unlisted-code" not in said and "click" not in said and " 403 " in said
     assert ("1-w", hub.address) in refused and len(refused) == 2 and hub.requests == []
+    assert "with rival-kda (1 files), baseline (1 files)" in project.eat("verify")
     output = project.eat("run", task, "--offline", "--allow-host", hub.address, "--mount", project.path, status=2)
     assert output.count("is a clean room") == 2
 

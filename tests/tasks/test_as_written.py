@@ -10,6 +10,7 @@ from eat.documents import MAX_BYTES, convert, read_table, read_text
 from eat.errors import BadInput
 from eat.judge.scores import Printed, finite
 from eat.tasks.find import find_task
+from eat.tasks.scripts import unix_script
 from eat.tasks.suites import find_suites, select
 from eat.team import Team
 
@@ -21,8 +22,9 @@ ROLES = '[[roles]]\nname = "a"\nminutes = 5\n\n[[roles]]\nname = "b"\n'
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, monkeypatch):
     """What EAT makes of the last of these files."""
+    monkeypatch.setenv("EAT_ENVIRONMENTS", str(tmp_path / "cache"))
 
     def loaded(files):
         for name, content in files.items():
@@ -86,6 +88,12 @@ def test_free_text_and_free_keys_stay_as_typed(load):
         (OWN | {"eat/task.toml": "build = 'a'\nBuild = 'b'"}, "`build` is given twice"),
         (OWN | {"eat/task.toml": "\nallowed_hosts = ['https://pypi.org']"}, "line 2: .*each host alone"),
         (OWN | {"eat/task.toml": "\nhidden = ['a', 3]"}, "line 2: Expected `str`"),
+        (OWN | {"eat/task.toml": "references = ['..']"}, "holds .*/t, which agents may not read"),
+        (OWN | {"d/key": "", "eat/task.toml": "references = ['d']\nhidden = ['key']"}, "holds .*/d/key, which"),
+        (
+            FC_EVAL | {"docker-compose.yaml": "services: {a: {build: {target: a}}}", "task.yaml": "instruction: A"},
+            "build.target",
+        ),
         (HARBOR | {"task.toml": "[agent]\nNetwork_Mode = 'public'"}, "line 2: .*Did you mean `network_mode`"),
         (
             FC_EVAL | {"task.yaml": "instruction: A\nmax_test_timeout: 9"},
@@ -104,6 +112,37 @@ def test_free_text_and_free_keys_stay_as_typed(load):
 def test_a_refusal_names_the_place_and_the_cause(load, files, message):
     with pytest.raises(BadInput, match=message):
         load(files)
+
+
+@pytest.mark.parametrize("name", ["~no-such-user/task", "x" * 300])
+def test_a_name_that_is_no_path_is_refused(name):
+    for find in (find_task, find_suites):
+        with pytest.raises(BadInput):
+            find(name)
+
+
+def test_a_forbidden_word_hides_the_folder_of_that_name(load):
+    assert load(OWN | {"old/a": "", "eat/task.toml": "clean_room = true\nforbidden = ['old']"})[1].hidden == ["/old"]
+
+
+def test_a_compose_files_variables_and_build_arguments_are_followed(load, tmp_path):
+    compose = "services: {a: {environment: {A: 0, B: false, C: null}, build: {args: [V=a b]}}}"
+    files = {"Dockerfile": "FROM x\nARG V=1\nARG VV=2\n", "docker-compose.yaml": compose, "task.yaml": "instruction: A"}
+    assert load(FC_EVAL | files)[2].env == {"A": "0", "B": "false"}
+    made = Path(find_task(str(tmp_path / "t")).recipe.folder, "environment/Dockerfile")
+    assert made.read_text() == 'FROM x\nARG V="a b"\nARG VV=2\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_script_is_the_same_however_it_was_saved(encoding, end):
+    script = "#!/bin/bash\n# café\necho SCORE: 1\n"
+    assert unix_script(script.replace("\n", end).encode(encoding)) == script.encode()
+
+
+def test_a_script_keeps_its_archive_and_a_cr_inside_a_line():
+    for data in (b"tail -c 4 $0\n\0\r\n\xff", b"printf 'a\rb'\necho\n"):
+        assert unix_script(data) == data
 
 
 def test_a_file_without_end_is_refused():

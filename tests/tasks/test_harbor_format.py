@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from eat.devices.model import Device
 from eat.errors import BadInput
+from eat.run.resources import devices_per_eval, shortfalls
+from eat.sandbox.host import Host
 from eat.tasks.dockerfile import read_dockerfile
 from eat.tasks.find import find_task
 from eat.tasks.gym import awaited
@@ -36,12 +39,54 @@ def load(folder, tables="", more=None):
         ("", {"environment/docker-compose.yaml": "services: {main: {}, db: {}}"}, "the service `db` is not"),
         ("", {"tests/docker-compose.yaml": "services: {main: {privileged: true}}"}, "`privileged` is not"),
         ("", {"environment/docker-compose.yaml": "- ["}, "is not YAML"),
+        ("", {"trajectory.json": "{}"}, "trajectory.json is not supported"),
+        ("allow_internet = false", {}, "Put it under [environment]"),
+        ("[environment]\ncpus = nan", {}, "cpus"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(tmp_path, tables, more, named):
     with pytest.raises(BadInput) as refusal:
         load(tmp_path, tables, more)
     assert named in str(refusal.value)
+
+
+def test_a_key_that_harbor_drops_is_named_and_its_canary_is_kept_from_agents(tmp_path):
+    text = "<!-- Canary GUID 1 -->\r\n# canary 2\r\n\r\n# Goal\r\nFeed the canary.\r\n"
+    task = load(tmp_path, "restart_environment = true", {"instruction.md": text})
+    assert task.instruction.startswith("# Goal\nFeed the canary.") and "restart_environment" in task.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("tables", "agent", "verifier"),
+    [
+        ("[verifier.environment]\nallow_internet = false", ["*"], []),
+        ('[verifier.environment]\n[environment]\nnetwork_mode = "no-network"', [], ["*"]),
+        ('[environment]\nallow_internet = false\nnetwork_mode = "public"', ["*"], ["*"]),
+        ('[environment]\nnetwork_mode = "allowlist"\nallowed_hosts = ["a.org."]', ["a.org:*"], ["a.org:*"]),
+    ],
+)
+def test_each_environment_has_its_own_network(tmp_path, tables, agent, verifier):
+    task = load(tmp_path, tables)
+    assert (task.config.allowed_hosts, task.package.verifier_hosts) == (agent, verifier)
+
+
+def test_an_eval_gets_the_cores_that_it_asks_for_and_the_plan_names_a_shortfall(tmp_path):
+    task = load(tmp_path, f'[environment]\ncpus = 2.5\nstorage = "{1 << 29}G"\nmemory = "512K"')
+    cores = [Device(f"cpu-{number}", "cpu", "", number) for number in range(4)]
+    assert [devices_per_eval(task, some) for some in (cores, cores[:2], [])] == [3, 2, 1]
+    few, disk = shortfalls(task, cores[:2], Host(), tmp_path / "traces/r1")
+    assert "an eval gets 2 here" in few and "`storage_mb`" in disk and task.package.memory_mb == 1
+
+
+def test_a_link_out_of_the_tests_is_refused_and_a_mode_makes_a_new_image(tmp_path):
+    files = {"task.toml": "", "instruction.md": "Go.", "tests/test.sh": "", "environment/Dockerfile": ""}
+    before = find_task(str(task := write_task(tmp_path / "t", files))).recipe
+    (task / "environment/Dockerfile").chmod(0o644)
+    (task / "tests/inner").symlink_to("../instruction.md")
+    assert find_task(str(task)).recipe != before
+    (task / "tests/outer").symlink_to(write_task(tmp_path, {"mine": ""}) / "mine")
+    with pytest.raises(BadInput, match="tests/outer is a link"):
+        find_task(str(task))
 
 
 def test_a_gym_task_downloaded_by_hand_gets_the_catalogues_rules(tmp_path):
@@ -60,10 +105,14 @@ def test_artifacts_less_protected_files_are_editable(tmp_path):
 
 
 def test_a_task_gets_only_the_variables_that_the_user_names(tmp_path):
-    task = load(tmp_path, '[verifier.env]\nA = "${CLOUD_KEY}"\nB = "${OTHER:-none}"\nC = "$HOME"\nD = 4')
+    task = load(
+        tmp_path, '[verifier.env]\nA = "${CLOUD_KEY}"\nB = "${OTHER:-none}"\nC = "$HOME"\nD = 4\nE = "a:${PATH}"'
+    )
     environ = {"CLOUD_KEY": "mine", "OTHER": "mine too"}
     assert "--env CLOUD_KEY" in find_needs(task, [], environ).problems[0]
-    assert find_needs(task, ["CLOUD_KEY"], environ).verifier_env == {"A": "mine", "B": "none", "C": "$HOME", "D": "4"}
+    needs = find_needs(task, ["CLOUD_KEY"], environ)
+    assert needs.verifier_env == {"A": "mine", "B": "none", "C": "$HOME", "D": "4", "E": "a:${PATH}"}
+    assert not needs.problems
     task.config.jobs.env = ["ANTHROPIC_API_KEY"]
     assert "outside the budget" in find_needs(task, [], {"ANTHROPIC_API_KEY": "k"}).problems[0]
 
@@ -92,11 +141,21 @@ def test_a_dockerfiles_variables_and_folder(tmp_path):
     assert (env, workdir) == ({"PATH": "/old/bin:/bin", "A": "/py3", "OLD": "two words", "L": "x", "E": "d"}, "/a/b")
 
 
+def test_a_dockerfiles_here_documents_are_no_instructions_and_a_stage_inherits(tmp_path):
+    text = (
+        "FROM --platform=x a AS Base\nENV A=1\nWORKDIR /w\nFROM base\nRUN cat <<-'END' > a.py\nfrom a import b\n\tEND\n"
+    )
+    write_task(tmp_path, {"Dockerfile": text + "ENV B=2"})
+    assert read_dockerfile(tmp_path / "Dockerfile", {}) == ({"A": "1", "B": "2"}, "/w")
+
+
 def test_random_text_is_read_or_refused(tmp_path):
     rng, commit = random.Random(6), "ab" * 20
     words = [
         "ENV ",
         "ARG ",
+        "FROM ",
+        "RUN <<a",
         "WORKDIR ",
         "a",
         "=",

@@ -1,0 +1,44 @@
+"""Other people's code in a clean room's environment, for an audit to compare with."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from eat.environments.image import has_images, look_inside
+from eat.environments.ready import environment_folder, read_environment
+from eat.sandbox.base import Sandbox
+from eat.tasks.model import Task
+from eat.tasks.references import REFS, Reference
+from eat.workspace.surroundings import package_patterns
+
+
+async def sources_inside(task: Task, packages: Sequence[str], sandbox: Sandbox, scratch: Path) -> dict[str, list[Path]]:
+    """By name: these Python `packages`, and what set-up cloned that is no listed reference. It sets nothing up."""
+    folder = environment_folder(task, sandbox)
+    environment = read_environment(folder) if folder else None
+    if environment is None or not has_images(environment, sandbox.images):
+        return {}
+    asked = replace(task, forbidden=[*map(Reference, packages)])
+    if environment.image and sandbox.images:
+        inside = [m.target for m in await look_inside(asked, environment, sandbox) if m.hides_folder]
+        places = {target: scratch / target.lstrip("/") for target in inside}
+        for target in _unlisted(task, places):
+            places[target].mkdir(parents=True, exist_ok=True)
+            await sandbox.images.extract(environment.image, target, places[target])
+    else:
+        places = {m.target: Path(m.source) for m in environment.mounts if m.target.startswith(f"{REFS}/")}
+        for parent, folders, _ in os.walk(environment.folder):
+            if parent.endswith("-packages"):
+                folders.clear()
+                places |= {str(path): path for name in package_patterns(asked) for path in Path(parent).glob(name)}
+    found: dict[str, list[Path]] = {}
+    names = {name.replace("-", "_"): name for name in packages}
+    for target in _unlisted(task, places):
+        found.setdefault(names.get(places[target].stem, places[target].name), []).append(places[target])
+    return found
+
+
+def _unlisted(task: Task, places: dict[str, Path]) -> list[str]:
+    return sorted(places.keys() - {f"{REFS}/{reference.name}" for reference in task.references})
