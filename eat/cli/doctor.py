@@ -4,13 +4,14 @@ import asyncio
 import os
 import shutil
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from eat.claude.program import bundled_program
 from eat.cli.console import print_json, say
 from eat.cli.plan import working_command
 from eat.devices.discover import cpu_devices, visible_gpus
-from eat.devices.profilers import try_profilers
+from eat.devices.profilers import try_kernels, try_profilers
 from eat.devices.vendors import ToolFailed
 from eat.errors import BadInput
 from eat.gateway.payment import GUARANTEES, NO_KEY, find_payment
@@ -21,6 +22,7 @@ from eat.tasks.find import bundled_names, find_task, missing_modules
 
 STYLES = {"ok": "green", "note": "yellow", "fail": "red"}
 ENOUGH_DISK_BYTES = 1 << 30
+KERNELS_NEED = "(A kernel task needs torch's build for this GPU and its driver, a C compiler and Python's headers.)"
 
 
 class Finding(NamedTuple):
@@ -76,6 +78,10 @@ def _examine() -> Iterator[Finding]:
     if gpus and not blocked:
         for name, problem in asyncio.run(try_profilers(sandbox, gpus[:1], os.environ)).items():
             yield Finding(name, "note" if problem else "ok", problem or "works in the sandbox, and workers are told so")
+        if find_spec("torch"):
+            problem = asyncio.run(try_kernels(sandbox, gpus[:1], os.environ))
+            works = "it and Triton can use GPU 0 in the sandbox"
+            yield Finding("torch", "note" if problem else "ok", f"{problem} {KERNELS_NEED}" if problem else works)
     for name in bundled_names():
         missing = missing_modules(find_task(str(BUNDLED_TASKS / name)), gpu=bool(gpus))
         yield Finding(name, "note" if missing else "ok", missing.removeprefix(f"{name} ") if missing else "ready")

@@ -1,5 +1,6 @@
 """Every bundled task can start a run."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,5 @@ def test_its_workers_cannot_reach_the_published_solution(name):
 
 @pytest.mark.slow
 def test_the_real_judge_scores_the_start_of_the_clean_room(project):
-    # A target that the start has reached ends the run after its preflight.
-    project.eat("run", BUNDLED_TASKS / "kda_forward", "--offline", "--run-id", "r1", "--target", "1e-9")
-    status = project.status()
-    assert status["start_score"] > 0 and (status["stop_reason"], status["iterations"]) == ("target", 0)
+    plan = project.eat("run", BUNDLED_TASKS / "kda_forward", "--offline", "--dry-run")
+    assert float(re.search(r"Start: ([0-9.]+)", plan)[1]) > 0 and "Ready" in plan

@@ -78,6 +78,7 @@ def test_only_the_profilers_that_work_in_a_sandbox_are_offered(project, server):
     findings = {finding["check"]: finding for finding in json.loads(project.eat("doctor", "--json"))}
     assert (findings["ncu"]["level"], findings["nsys"]["level"]) == ("note", "ok")
     assert "ERR_NVGPUCTRPERM" in findings["ncu"]["text"]
+    assert findings["torch"]["level"] == "note" and "not compiled with CUDA" in findings["torch"]["text"]
     server.script = lambda request: steps(request, say("Done."))
     project.run({"name": "w", "prompt": "Work."}, options=["--gpus", "0", "--budget", "5"])
     assert "These profilers work under it: nsys." in json.dumps(server.requests[0].body)
