@@ -43,7 +43,7 @@ class Needs(NamedTuple):
     reports_usage: bool = False
     """Whether it tells its account of each call, and so can be paid for without the gateway."""
     program: str = ""
-    """What must be on the user's PATH."""
+    """What must be on the user's PATH. Several names are joined by ` or `."""
     install: str = ""
     own_key: str = ""
     """The variable with which it pays its maker directly, where no meter sees it."""

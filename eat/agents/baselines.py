@@ -1,6 +1,7 @@
 """The two agents that bracket all others: one does nothing, and one applies the task's own solution."""
 
 import os
+import shlex
 import shutil
 import tempfile
 from dataclasses import replace
@@ -11,6 +12,7 @@ from eat.agents.command import Command
 from eat.environments.built import mend_scripts
 from eat.sandbox.mounts import Mount
 from eat.tasks.needs import find_needs
+from eat.tasks.scripts import AS_HARBOR
 from eat.team import Role
 
 
@@ -31,7 +33,7 @@ class Oracle(Command):
         return None
 
     def command(self, role: Role) -> str:
-        return 'exec bash "$EAT_SOLUTION/solve.sh"'
+        return f'exec {shlex.join(AS_HARBOR)} "$EAT_SOLUTION/solve.sh"'
 
     async def work(self, assignment: Assignment) -> Report:
         task, spec = assignment.journal.state.task, assignment.spec

@@ -13,7 +13,7 @@ from eat.agents.command import run_command
 from eat.agents.programs import find_program
 from eat.briefing.prompts import worker_system
 from eat.gateway.health import is_transient
-from eat.gateway.providers import PROVIDERS, provider_of
+from eat.gateway.providers import PROVIDERS, needs_responses, provider_of
 from eat.gateway.transcript import FILE_NAME, read_transcript, turns
 from eat.sandbox.mounts import Mount
 from eat.team import Role
@@ -68,6 +68,7 @@ class Installed(msgspec.Struct, forbid_unknown_fields=True):
             model, script = assignment.access.prices.of(model).model, SERVICE.format(provider) + script
         env = {"EAT_RULES": RULES, "EAT_PROMPT": PROMPT, "EAT_PROVIDER": provider.name, "EAT_MODEL": model}
         env |= {"EAT_WEB": "1" * state.task.reads_web(state.settings.allow_hosts), "DO_NOT_TRACK": "1", "NO_COLOR": "1"}
+        env["EAT_RESPONSES"] = "1" * needs_responses(model)
         files = [Mount(str(folder / "system.md"), RULES), Mount(str(folder / "prompt.md"), PROMPT)]
         spec = assignment.spec
         spec = replace(spec, env={**self.env, **spec.env, **env}, mounts=[*spec.mounts, *files])

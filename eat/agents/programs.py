@@ -16,12 +16,13 @@ IMAGES_OWN = {
 """A task's image has its own of these, which must stay."""
 
 
-def find_program(name: str, environ: Mapping[str, str]) -> list[str]:
+def find_program(names: str, environ: Mapping[str, str]) -> list[str]:
     """Its real path, after its interpreter's if it names one by `env`: a task's own PATH may lead to another.
 
     Empty if either is missing.
     """
-    if not (found := shutil.which(name, path=environ.get("PATH"))):
+    paths = (shutil.which(name, path=environ.get("PATH")) for name in names.split(" or "))
+    if not (found := next(filter(None, paths), None)):
         return []
     real, words = os.path.realpath(found), _shebang(Path(found))
     if words[:1] != ["/usr/bin/env"] or not (words := [word for word in words[1:] if word != "-S"]):

@@ -142,6 +142,10 @@ def test_a_cli_that_exits_0_after_a_refused_call_has_failed(project, server):
     assert ended["ending"] == "failed" and "prompt is too long" in ended["report"]
 
 
+def test_a_program_is_found_by_any_of_its_names():
+    assert find_program("no-such-goose or true", {"PATH": "/usr/bin"}) == ["/usr/bin/true"]
+
+
 def test_a_program_is_shown_with_its_installation_and_nothing_else_of_the_home(tmp_path):
     local = tmp_path / ".local"
     tool, package = local / "share/uv/tools/aider", local / "lib/node_modules/@openai/codex"

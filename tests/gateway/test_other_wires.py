@@ -206,6 +206,11 @@ def test_only_openrouter_is_told_the_price_and_believed_on_the_cost(url, usd):
     assert read(call, sse({"choices": [{"message": {}}], "usage": counts})).cost(tariff) == usd
 
 
+@pytest.mark.parametrize(("model", "included"), [("gpt-6.2-sol", ["reasoning.encrypted_content"]), ("gpt-4.1", None)])
+def test_reasoning_is_asked_for_in_a_form_that_has_a_size(model, included):
+    assert json.loads(parse(responses(model=model))[0].encode(PRICES.of(model), 999)).get("include") == included
+
+
 def test_a_blocked_prompt_and_a_stream_as_one_list_are_counted():
     blocked = read(
         gemini(), sse({"promptFeedback": {"blockReason": "OTHER"}, "usageMetadata": {"promptTokenCount": 9}})

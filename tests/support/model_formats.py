@@ -195,7 +195,9 @@ class Responses(Chat):
             middle.append({"type": "response.output_item.done", **place, "item": item})
         opening = {**whole, "status": "in_progress", "output": [], "usage": None}
         last = {"type": f"response.{whole['status']}", "response": whole}
-        return {"type": "response.created", "response": opening}, middle, [last]
+        events = [{"type": "response.created", "response": opening}, *middle, last]
+        first, *middle, last = ({**event, "sequence_number": number} for number, event in enumerate(events))
+        return first, middle, [last]
 
     def error(self, status, message):
         return {"type": "error", **super().error(status, message)}

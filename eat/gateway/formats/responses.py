@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 from eat.gateway import blocks
 from eat.gateway.formats.openai import ROLES, OpenAIReply, OpenAIRequest, parts, text_or_parts
 from eat.gateway.prices import Tariff
+from eat.gateway.providers import needs_responses
 from eat.gateway.reply import Reply
 from eat.gateway.request import DEFAULT_OUTPUT_TOKENS, Limit, allow
 
@@ -25,6 +26,7 @@ SIZED_ITEMS = {
     *("additional_tools", "agent_message", "configuration_update"),
 }
 FROM_MODEL = {*CALLS, "computer_call", "reasoning", "item_reference"}
+ENCRYPTED = "reasoning.encrypted_content"
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -57,6 +59,7 @@ class ResponsesRequest(OpenAIRequest):
     def _read(self) -> None:
         self._read_settings(BOUNDED_FIELDS)
         self.max_tokens = self._field("max_output_tokens", Limit | None) or DEFAULT_OUTPUT_TOKENS
+        self._included: list[str] = self._field("include", list[str] | None) or []
         self._read_tools(self._field("tools", list[_Tool] | None) or [])
         conversation = self._field("input", list[_Item] | str)
         for item in [_Item(role="user")] if isinstance(conversation, str) else conversation:
@@ -84,7 +87,11 @@ class ResponsesRequest(OpenAIRequest):
             self._read_tools(tool.tools)
 
     def _limited(self, tariff: Tariff, max_tokens: int) -> dict[str, Any]:
-        return self._with_limit(tariff, max_tokens, "max_output_tokens")
+        fields = self._with_limit(tariff, max_tokens, "max_output_tokens")
+        if needs_responses(self.model) and ENCRYPTED not in self._included:
+            # Reasoning that comes back by its id alone would have every later call reserve a whole context.
+            fields["include"] = [*self._included, ENCRYPTED]
+        return fields
 
     def new_reply(self) -> Reply:
         return ResponsesReply()
