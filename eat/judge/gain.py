@@ -4,23 +4,19 @@ from statistics import mean
 
 from eat.journal.events import GainMeasured
 from eat.judge.duel import difference, interval, recent_noise
-from eat.judge.pairs import Pairs
+from eat.judge.pairs import Pairs, planned_pairs
 from eat.judge.scorer import Scorer
-
-FEWEST_PAIRS, MOST_PAIRS, PAIRS_SEC = 4, 12, 20
 
 
 async def measure_gain(scorer: Scorer) -> None:
     state = scorer.state
     champion = state.champion.candidate
     split = "heldout" if state.task.config.heldout else "dev"
-    # Fixed beforehand: stopping once the interval looks good would make it a lie.
-    count = max(FEWEST_PAIRS, min(MOST_PAIRS, int(PAIRS_SEC / max(2 * state.first.eval_sec, 0.001))))
     scores: list[float] = []
     starts: list[float | None] = []
     problem = ""
     async with Pairs(scorer, "report", champion.commit, state.start.commit, split) as pairs:
-        for left in range(count, 0, -1):
+        for left in range(planned_pairs(state), 0, -1):
             new, old = await pairs.take(left)
             if new.result.score is None:
                 problem = f"the champion failed: {new.result.reason}"

@@ -9,6 +9,7 @@ from eat.journal.state import RunState
 from eat.judge.scorer import Scorer
 from eat.waiting import cancel
 
+FEWEST_PLANNED, MOST_PLANNED, PLANNED_SEC = 4, 12, 20
 MOST_AT_ONCE = 4
 SLOW_EVAL_SEC = 10
 """Quicker pairs hold nothing up, and so are not worth one that is taken in vain."""
@@ -37,6 +38,11 @@ class Pairs:
         pair = await self._ahead[0]
         self._ahead.popleft()
         return pair
+
+
+def planned_pairs(state: RunState) -> int:
+    """How many an interval rests on. Stopping once it looks good would make it a lie, so this is fixed beforehand."""
+    return max(FEWEST_PLANNED, min(MOST_PLANNED, int(PLANNED_SEC / max(2 * state.first.eval_sec, 0.001))))
 
 
 def side_by_side(state: RunState) -> bool:

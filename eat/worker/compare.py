@@ -10,11 +10,12 @@ from eat.errors import BadInput
 from eat.journal.events import Compared, Result
 from eat.journal.state import Candidate, Worker
 from eat.judge.duel import difference, interval, recent_noise, scatter
+from eat.judge.pairs import planned_pairs
 from eat.judge.scorer import Scorer
 from eat.text import duration, some
 from eat.worker.allowance import Allowance
 
-FEWEST_PAIRS, MOST_PAIRS, FIRST_SEC = 4, 24, 20
+MOST_PAIRS = 24
 SHOWN_METRICS = 8
 Pair = tuple[Result, Result]
 
@@ -39,7 +40,6 @@ class Comparisons:
         if own.void:
             raise BadInput(f"{own.short} was withdrawn, so it is not compared.")
         pairs = self._pairs[own.tree, other.tree]
-        # Fixed beforehand, since stopping once the interval looks good would make it a lie.
         wanted = self._next_total(len(pairs))
         while len(pairs) < wanted and not self._is_exact(pairs, own, other) and not self._allowance.time_is_short:
             pairs.append(await self._pair(own, other))
@@ -61,8 +61,7 @@ class Comparisons:
 
     def _next_total(self, taken: int) -> int:
         """It doubles, since a few more pairs would hardly narrow the interval, and each look can mislead."""
-        quick = min(int(FIRST_SEC / max(2 * self._state.first.eval_sec, 0.001)), MOST_PAIRS // 2)
-        return min(max(2 * taken, quick, FEWEST_PAIRS), MOST_PAIRS)
+        return min(max(2 * taken, planned_pairs(self._state)), MOST_PAIRS)
 
     def _is_exact(self, pairs: list[Pair], own: Candidate, other: Candidate) -> bool:
         scores = {(new.score, old.score) for new, old in pairs}
