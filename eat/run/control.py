@@ -13,6 +13,7 @@ from eat.gateway.payment import credentials
 from eat.journal.events import NoteAdded, Reopened, RunEnded, Voided
 from eat.journal.folder import Busy, RunFolder
 from eat.journal.journal import Journal
+from eat.journal.state import RunState
 from eat.redact import Redactor
 from eat.text import number, plain
 from eat.workspace.repository import Repository
@@ -52,6 +53,18 @@ def amend(journal: Journal, folder: RunFolder, request: Request, record: Callabl
     return f"Voided {candidate.short}, with {others} more that rest on it and their notes. The champion is {champion}."
 
 
+def update_library(state: RunState) -> str | None:
+    """What went wrong, if anything. What a benchmark's trials learn must not reach later ones."""
+    from eat.briefing.library import shelve  # `eat pause` and `eat note` have no use for it.
+
+    try:
+        if not state.first.trial:
+            shelve(state)
+    except OSError as error:
+        return f"The role library can't be written: {error}"
+    return None
+
+
 def ask(folder: RunFolder, request: Request, environ: Mapping[str, str]) -> str:
     """A run that is just starting or ending holds its lock and doesn't answer, so both ways are tried in turn."""
     deadline = time.monotonic() + PATIENCE_SEC
@@ -85,7 +98,9 @@ def _do_directly(journal: Journal, folder: RunFolder, request: Request) -> str:
         journal.append(event)
 
     if request.action in ("note", "void"):
-        return amend(journal, folder, request, record)
+        answer = amend(journal, folder, request, record)
+        problem = update_library(journal.state) if request.action == "void" else None
+        return f"{answer} {problem}" if problem else answer
     if request.action == "stop" and not isinstance(journal.state.ending, RunEnded):
         record(RunEnded("user"))
     return f"Run {folder.name} is not running."

@@ -10,7 +10,6 @@ from pathlib import Path
 import msgspec
 import structlog
 
-from eat.briefing.library import shelve
 from eat.errors import BadInput, CannotGoOn
 from eat.files import remove
 from eat.gateway.access import open_access
@@ -19,7 +18,7 @@ from eat.journal.events import Decided, Event, Heartbeat, Notice, RunEnded, RunP
 from eat.journal.journal import Journal
 from eat.judge.judge import Judge
 from eat.judge.scorer import Scorer
-from eat.run.control import Answer, Request, amend
+from eat.run.control import Answer, Request, amend, update_library
 from eat.run.equipment import Equipment
 from eat.run.stopping import urgent_reason
 from eat.waiting import Background, first_of
@@ -114,21 +113,14 @@ class Run:
         assert self._ending is not None
         try:
             Ledger(self.journal).write_off_all()
-            self._shelve()
+            if problem := update_library(self.state):
+                self.journal.append(Notice(problem))
             self.journal.append(self._ending)
         except CannotGoOn as error:
             return RunEnded("error", str(error))
         if not self.state.live:
             remove(self._judge.folder.work)
         return self._ending
-
-    def _shelve(self) -> None:
-        """What a benchmark's trials learn must not reach later ones."""
-        try:
-            if not self.state.first.trial:
-                shelve(self.state)
-        except OSError as error:
-            self.journal.append(Notice(f"The role library can't be written: {error}"))
 
     def _winding_down(self) -> bool:
         return self.stopping or urgent_reason(self.state, self.journal.clock_sec) is not None

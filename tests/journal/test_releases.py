@@ -54,3 +54,9 @@ def test_its_paused_run_is_read_and_resumed(released, server):
     # 4 from the first iteration, 2 from the interrupted role's tree, and 3 that it adds on finding that tree.
     assert (resumed["stop_reason"], resumed["champion"]["score"], resumed["gain"]["claimed"]) == ("iterations", 9, True)
     assert resumed["spent_usd"] == status["spent_usd"] > 0 and [e.role.name for e in borrow("project")] == ["raiser"]
+
+
+def test_a_void_takes_its_role_out_of_the_library(released):
+    assert borrow("project")
+    released.eat("void", "r1", "champion")
+    assert borrow("project") == []
