@@ -1,6 +1,5 @@
 """Making an environment from the task's Dockerfile or image."""
 
-import asyncio
 import json
 import os
 import shutil
@@ -17,6 +16,7 @@ from eat.sandbox.output import Log, execute
 from eat.sandbox.runtime import runtime_mounts
 from eat.tasks.model import Task
 from eat.tasks.references import REFS
+from eat.threads import to_end
 from eat.workspace.surroundings import package_patterns
 
 REPOSITORY = "eat-environment"
@@ -37,13 +37,13 @@ async def from_image(task: Task, package: Path, folder: Path, images: Images, lo
     if task.packaged and not task.stateful:
         (start := folder / "app").mkdir(exist_ok=True)
         await images.extract(tag, task.root, start)
-        await asyncio.to_thread(copy_workspace, package, start)
-        await asyncio.to_thread(sort_workspace, environment, start, task)
+        await to_end(copy_workspace, package, start)
+        await to_end(sort_workspace, environment, start, task)
         # A worker shares a /tmp with its jobs, which would cover the image's.
         (tmp := folder / "tmp").mkdir()
         await images.extract(tag, "/tmp", tmp)
         left = [Mount(str(path), f"/tmp/{path.name}") for path in sorted(tmp.iterdir())]
-        await asyncio.to_thread(lend, environment, left)
+        await to_end(lend, environment, left)
     return environment
 
 
@@ -82,7 +82,7 @@ async def _make(
         raise SetUpFailed(f"Pulling {name} failed" if name else f"Building {context.name}/Dockerfile failed")
     if upload_to is not None:
         with scratch_folder() as scratch:
-            await asyncio.to_thread(shutil.copytree, context, scratch / "files", symlinks=True)
+            await to_end(shutil.copytree, context, scratch / "files", symlinks=True)
             (scratch / "Dockerfile").write_text(f"FROM {pulled}\nCOPY {json.dumps(['files', upload_to or '.'])}\n")
             if not await images.build(scratch, tag, log):
                 raise SetUpFailed(f"Copying {context.name}/ into {name} failed")

@@ -1,6 +1,5 @@
 """Making an environment with the task's setup.sh, in a sandbox and without privileges."""
 
-import asyncio
 import os
 import re
 import shutil
@@ -22,6 +21,7 @@ from eat.tasks.dockerfile import read_dockerfile
 from eat.tasks.files import cache_root
 from eat.tasks.model import Task
 from eat.tasks.references import REFS
+from eat.threads import to_end
 from eat.workspace.surroundings import in_task_shell, total_memory
 
 HERE = Path(__file__).resolve().parent
@@ -43,7 +43,7 @@ async def from_script(
     """`env` and the paths `shown` are what the user opened to it."""
     places = {SCRIPTS: "environment", task.root: "app", REFS: "refs", LAYER: "python", PACKAGES: "packages"}
     own = {target: folder / name for target, name in (places | {DOWNLOADS: "downloads"}).items()}
-    await asyncio.to_thread(_lay_out, package, own, task.root)
+    await to_end(_lay_out, package, own, task.root)
     users = toolchain_env(os.environ)
     environment = Environment(
         env=_lasting_env(task, package, users), tools=sorted(map(str, toolchain_folders(users, [])))
@@ -64,7 +64,7 @@ async def from_script(
     if sandbox.isolated:
         furniture = [read_only(path) for path in (HOME, "/tmp", "/eat/sbin", "/etc/passwd")]
         environment.mounts += additions(folder / "root", "/", [*mounts, *furniture])
-    await asyncio.to_thread(_collect, environment, spec, own, task)
+    await to_end(_collect, environment, spec, own, task)
     return environment
 
 

@@ -35,6 +35,7 @@ from eat.tasks.files import drop_ignored
 from eat.tasks.find import find_task
 from eat.tasks.model import Snapshot, Task
 from eat.text import quoted
+from eat.threads import to_end
 from eat.workspace.git import GitError, user_git
 from eat.workspace.knobs import EXAMPLE, find_knobs, read_tunable
 from eat.workspace.snapshot import glob_problems, take_snapshot
@@ -115,7 +116,7 @@ async def prepare(settings: Settings, folder: RunFolder, problems: Problems, *, 
             borrow("")
     with problems.gather():
         if task and not (task.awaited or task.stateful) and (equipment.environment or not task.recipe):
-            snapshot = await asyncio.to_thread(snapshot_task, task, equipment, folder, problems)
+            snapshot = await to_end(snapshot_task, task, equipment, folder, problems)
             if equipment.environment:
                 with equipment.judge(task, snapshot, folder) as judge:
                     with problems.gather():
