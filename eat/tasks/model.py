@@ -66,6 +66,8 @@ class TaskConfig(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True)
     """The start is known to be correct, so if it scores as incorrect the environment is broken."""
     show_log: bool = False
     """The eval keeps the candidate from its hidden files, so agents may read its log."""
+    keeps_cache: bool = False
+    """The eval keeps the candidate from $EAT_KEPT_CACHE, a folder that lasts from one eval to the next."""
     heldout: bool = False
     """The eval uses other inputs when EAT_SPLIT is `heldout`."""
     requires: list[str] = []
