@@ -68,6 +68,7 @@ class Interview:
         """The task's files. The user's commands have been seen to work in a sandbox."""
         folder, given = self._folder, self._answers
         read = TIME if timed else given.read and _checked(given.read)
+        given.combine = given.combine and given.combine.strip().lower()
         if given.combine and given.combine not in COMBINE:
             raise BadInput(f"--combine {given.combine}: {did_you_mean(given.combine, COMBINE)}")
         project = Project(folder, survey(draft(folder, self.config([], "")), traces_root()))

@@ -20,7 +20,7 @@ PROBES = {
 }
 # Triton's driver is compiled from C when it is first used.
 KERNELS = (
-    "import torch; torch.ones(1, device='cuda').sum().item(); "
+    "import sys, torch; sys.tracebacklimit = 0; torch.ones(1, device='cuda').sum().item(); "
     "import triton; triton.runtime.driver.active.get_current_target()"
 )
 PROFILER_SEC, KERNELS_SEC = 20, 120

@@ -57,13 +57,15 @@ def render_config(config: TaskConfig) -> str:
 def write(folder: Path, files: dict[str, str]) -> list[str]:
     """A file that is in the way is moved aside, never lost. Returns a line about each."""
     report = []
-    for name, text in files.items():
+    # First, so that text that can't be saved leaves no half of a task behind.
+    contents = {name: text.encode() for name, text in files.items()}
+    for name, data in contents.items():
         path, aside = folder / name, ""
         path.parent.mkdir(exist_ok=True)
-        if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == text.encode()):
+        if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == data):
             backups = (path.with_name(f"{path.name}.old{n or ''}") for n in count())
             backup = path.rename(next(backup for backup in backups if not os.path.lexists(backup)))
             aside = f" (yours is now {backup.name})"
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(data)
         report.append(name + aside)
     return report

@@ -66,7 +66,9 @@ class Contestant:
         except Rejected as failure:
             output = self.output.decode(errors="replace")
             raise EvalFault(f"The runner failed before loading any candidate: {failure}\n{output}") from None
-        self._freezer.park_launchers()
+        # The baseline has none, and a child that its script started would make it look like one.
+        if not self._trusted:
+            self._freezer.park_launchers()
         self._ask_untimed("load")
 
     def bind(self, layout: Layout) -> None:

@@ -52,12 +52,13 @@ def _evaluate(problem: Problem, settings: Settings) -> Verdict:
     with ExitStack() as stack:
         cache = settings.cache or Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         # Apart from the candidate's, which could otherwise plant a slow baseline or a wrong reference.
-        os.environ.update(cache_variables(cache / "baseline"))
+        own_cache = (settings.kept_cache or cache) / "baseline"
+        os.environ.update(cache_variables(own_cache))
         serve = partial(serve_baseline, problem.baseline or problem.reference)
         process = fork_runner(serve) if device.survives_fork else rerun_eval()
         baseline = Contestant(process, orders._replace(forbidden=()), timeout_sec, trusted=True)
         stack.enter_context(closing(baseline))
-        private = [*private_paths(problem, settings.workspace), cache / "baseline"]
+        private = [*private_paths(problem, settings.workspace), own_cache]
         process = launch_candidate(settings.workspace, private, cache / "candidate")
         candidate = stack.enter_context(closing(Contestant(process, orders, timeout_sec, trusted=False)))
         device.open()

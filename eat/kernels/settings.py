@@ -14,6 +14,10 @@ def on_gpu() -> bool:
     return bool(os.environ.get("EAT_GPUS", "").split())
 
 
+def _folder(variable: str) -> Path | None:
+    return Path(path).resolve() if (path := os.environ.get(variable)) else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     workspace: Path
@@ -22,6 +26,8 @@ class Settings:
     heldout: bool = False
     quick: bool = False
     cache: Path | None = None
+    kept_cache: Path | None = None
+    """It outlasts the eval, so it is for the baseline and the reference alone."""
     logs: Path | None = None
 
     @classmethod
@@ -33,8 +39,9 @@ class Settings:
             seed=get("EAT_SEED") or secrets.token_hex(),
             heldout=get("EAT_SPLIT") == "heldout",
             quick=get("EAT_QUICK") == "1",
-            cache=Path(cache).resolve() if (cache := get("EAT_CACHE")) else None,
-            logs=Path(logs) if (logs := get("EAT_LOGS")) else None,
+            cache=_folder("EAT_CACHE"),
+            kept_cache=_folder("EAT_KEPT_CACHE"),
+            logs=_folder("EAT_LOGS"),
         )
 
     def seed_for(self, *purpose: object) -> int:

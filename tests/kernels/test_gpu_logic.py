@@ -114,7 +114,7 @@ def test_work_left_running_on_the_device_does_not_slow_the_baseline(tmp_path):
 def test_an_eval_on_a_leased_gpu_gives_cuda_what_it_needs(project):
     """A process that has touched the driver can't be forked, and /proc must agree with a process's own id."""
     script = """
-        import os, pathlib, sys, torch
+        import os, subprocess, sys, torch
         sys.path.append(os.environ["EAT_ROOT"])
         import fake_gpu
         from eat.kernels import EXACT, Problem, main, settings
@@ -125,6 +125,7 @@ def test_an_eval_on_a_leased_gpu_gives_cuda_what_it_needs(project):
             assert os.getpid() == STARTED_IN, "Cannot re-initialize CUDA in forked subprocess"
             return x * 2
         os.chdir("/")
+        subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)  # As Inductor does.
         main(Problem(reference=reference, inputs=lambda: {"x": torch.randn(8)}, workloads={"a": {}}, tolerance=EXACT))
         """
     kernel = """

@@ -1,5 +1,6 @@
 import importlib
 import json
+import os
 import re
 import statistics
 import sys
@@ -48,6 +49,17 @@ def test_quick_eval_times_a_subset_and_keeps_caches_apart(tmp_path):
     assert [path.parts[-3] for path in tmp_path.glob("cache/*/*/binary")] == ["candidate"]
 
 
+def test_only_the_baseline_has_the_cache_that_outlasts_the_eval(tmp_path):
+    def baseline(x, w):
+        Path(os.environ["TRITON_CACHE_DIR"], "binary").touch()
+        return SOFTMAX.reference(x, w)
+
+    kept = tmp_path / "kept"
+    source = f"assert not os.path.exists({str(kept)!r})\nrun = solve"
+    assert evaluate(tmp_path, source, settings={"kept_cache": kept}, sandboxed=True, baseline=baseline).score > 0
+    assert list(kept.rglob("binary"))
+
+
 def test_prepare_runs_once_for_each_workload_and_sees_only_fixed_inputs(tmp_path):
     source = """
         def prepare(rows):
@@ -77,7 +89,7 @@ def test_prepare_runs_once_for_each_workload_and_sees_only_fixed_inputs(tmp_path
     ],
 )
 def test_broken_candidate_scores_zero_with_the_reason(tmp_path, source, reason):
-    report = evaluate(tmp_path, source, sandboxed="status" in reason, call_timeout_sec=3)
+    report = evaluate(tmp_path, source, sandboxed="status" in reason, call_timeout_sec=3 if "3 s" in reason else 120)
     assert report.score == 0
     assert reason in report.text
 
