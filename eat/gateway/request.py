@@ -17,6 +17,7 @@ PREAMBLE_TOKENS = 2000
 """The server adds its own text for tool use, and for each tool of its own design."""
 DEFAULT_OUTPUT_TOKENS = 48_000
 """For a request that sets no limit. It leaves room for long reasoning."""
+IMAGE_TOKENS = 5000
 Limit = Annotated[int, Meta(ge=1, le=1 << 31)]
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 _NULL = Raw(b"null")
@@ -54,7 +55,6 @@ class Request(ABC):
     SYSTEM: ClassVar[str]
     CONVERSATION: ClassVar[str]
     """The fields that hold the system prompt and the messages."""
-    IMAGE_TOKENS: ClassVar[int] = 5000
     SURCHARGE: ClassVar[float] = 1
     """The most that an account's settings can add to the list price."""
 
@@ -142,6 +142,6 @@ class Request(ABC):
     def _field(self, name: str, kind: Any) -> Any:
         return read(self._fields, name, kind)
 
-    def _add_image(self, source: Sized) -> None:
+    def _add_image(self, source: Sized, tokens: int = IMAGE_TOKENS) -> None:
         """An image costs by its pixels, of which the service keeps a limited number."""
-        self.size += self.IMAGE_TOKENS - len(source)
+        self.size += tokens - len(source)

@@ -1,10 +1,13 @@
 """OpenAI's and Gemini's requests and replies as bytes: well-formed, cut anywhere, or damaged."""
 
+import base64
+import io
 import json
 import random
 
 import msgspec
 import pytest
+from PIL import Image
 
 from eat.gateway.formats import find_route
 from eat.gateway.payment import find_payment
@@ -209,6 +212,20 @@ def test_only_openrouter_is_told_the_price_and_believed_on_the_cost(url, usd):
 @pytest.mark.parametrize(("model", "included"), [("gpt-6.2-sol", ["reasoning.encrypted_content"]), ("gpt-4.1", None)])
 def test_reasoning_is_asked_for_in_a_form_that_has_a_size(model, included):
     assert json.loads(parse(responses(model=model))[0].encode(PRICES.of(model), 999)).get("include") == included
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "least", "most"),
+    [
+        ("gpt-6.2-sol", (1280, 720), 1104, 6000),
+        ("gpt-6.2-sol", (6400, 4800), 36_000, 51_000),
+        ("gpt-4o-mini", (1280, 720), 36_835, 51_000),
+    ],
+)
+def test_a_screenshot_is_reserved_by_its_pixels_where_those_set_its_price(model, size, least, most):
+    Image.new("1", size).save(png := io.BytesIO(), "PNG")
+    url = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    assert least < parse(responses([{"type": "input_image", "image_url": url}], model=model))[0].size < most
 
 
 def test_a_blocked_prompt_and_a_stream_as_one_list_are_counted():

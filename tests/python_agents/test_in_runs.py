@@ -34,7 +34,7 @@ class Writer(BaseAgent):
         session.send_keys(f"{VERB} {self.value} > src/a.txt; eat eval", block=True)
         seen = [instruction, portkey_metadata["task_id"], portkey_trace_id, *map(str, Path("/eat/job").rglob("*"))]
         (logging_dir / "seen.txt").write_text("\\n".join(seen))
-        return AgentResult(timestamped_markers=[(session.get_asciinema_timestamp(), "written")])
+        return AgentResult(timestamped_markers=[(session.get_asciinema_timestamp(), "written")], report="Half \\ud83d")
 
 
 class Crasher(BaseAgent):
@@ -90,14 +90,16 @@ def test_classes_of_both_shapes_fill_roles(project):
     require(all(map(shutil.which, ("Xvfb", "xdotool", "xterm"))), "Xvfb, xdotool and xterm")
     files = {"lab/own.py": OWN, "lab/words.py": "VERB = 'echo'", "lab/answers.txt": "42"}
     project.commit({**files, "eat/task.toml": 'editable = ["src/**"]\nhidden = ["lab/answers.txt"]\n'})
+    typing = {"args": {"value": 5}, "steps": 600, "fast_io": True, "timing_jsonl": "/proc/no/such.jsonl"}
     project.run(
         {"name": "writer", "agent": "lab.own:Writer", "prompt": "Be bold.", "options": {"args": {"value": 7}}},
         {"name": "crasher", "agent": "lab.own:Crasher"},
-        {"name": "typist", "agent": "lab.own:Typist", "options": {"args": {"value": 5}, "steps": 600, "fast_io": True}},
+        {"name": "typist", "agent": "lab.own:Typist", "options": typing},
     )
     assert scores(project) == {"writer": 7, "crasher": 3, "typist": 5}
     ended = endings(project)
     assert ended["typist"] == ("finished", "ended by agent_done")
+    assert ended["writer"][0] == "finished" and "--timing-jsonl can't be written" in str(project.events("Notice"))
     assert ended["crasher"] == ("failed", "KeyError: 'oops'\n(unknown_agent_error)")
     assert [(e["worker"], e["mode"]) for e in project.events("AgentFailed")] == [("1-crasher", "unknown_agent_error")]
     logs = project.folder / "agents/1-writer/logs"

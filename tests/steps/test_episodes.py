@@ -140,4 +140,4 @@ def test_claude_agent_does_a_bundled_task_with_either_kind_of_model(project, ser
     *results, picture = claude.body["messages"][2]["content"]
     assert [block["toolset_name"] for block in results] == ["computer"] * 4 and picture["type"] == "image"
     assert "no action `fly`" in gpt.results[0]
-    assert gpt.original["messages"][-1]["content"][0]["image_url"]["url"].startswith("data:image/png;base64,")
+    assert gpt.original["input"][-1]["output"][0]["image_url"].startswith("data:image/png;base64,")

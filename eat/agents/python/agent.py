@@ -64,7 +64,7 @@ class PythonAgent:
         (scratch / "job" / JOB).write_bytes(msgspec.json.encode(job := self._job(assignment)))
         try:
             await asyncio.to_thread(self._copy_code, assignment, scratch / "job" / CODE)
-        except BadInput as error:
+        except (BadInput, OSError) as error:
             return self._report(assignment, Outcome(FailureMode.AGENT_INSTALLATION_FAILED, str(error)))
         mounts = [*spec.mounts, Mount(str(scratch / "job"), FOLDER), Mount(str(scratch / "logs"), LOGS, "rw")]
         spec = replace(spec, mounts=mounts, env={**spec.env, **_model(assignment), WARNING: f"{FOLDER}/warning"})
@@ -177,7 +177,10 @@ def _keep(assignment: Assignment, job: Job, written: Path, kept: Path) -> None:
     if left_out := keep_logs(written, kept, journal.redact):
         journal.append(Notice(f"These logs of {assignment.worker.id} are too large to keep: {some(left_out)}."))
     if job.options.timing_jsonl:
-        append_timings(kept, Path(job.options.timing_jsonl), job.labels)
+        try:
+            append_timings(kept, Path(job.options.timing_jsonl), job.labels)
+        except OSError as error:
+            journal.append(Notice(f"--timing-jsonl can't be written ({error}). The records are in {kept}."))
 
 
 def _is_private(task: Task, path: Path) -> bool:

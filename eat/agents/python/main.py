@@ -17,6 +17,7 @@ from eat.agents.python.job import CODE, JOB, NO_TMUX, OUTCOME, Job, Outcome
 from eat.llms.model import ContextLengthExceededError, OutOfBudgetError, OutputLengthExceededError
 from eat.steps.loop import Loop
 from eat.terminal.tmux_session import TmuxSession
+from eat.text import plain
 
 MODES = {
     ContextLengthExceededError: FailureMode.CONTEXT_LENGTH_EXCEEDED,
@@ -105,6 +106,7 @@ def main() -> None:
     except Exception as error:  # noqa: BLE001 (the user's class can raise anything)
         traceback.print_exc()
         outcome = failed(error)
+    outcome.report = plain(str(outcome.report or ""))
     (logs / OUTCOME).write_bytes(msgspec.json.encode(outcome))
 
 

@@ -1,5 +1,9 @@
 """What OpenAI's two formats have in common: parts of content, service tiers, usage and errors."""
 
+import base64
+import math
+import struct
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -8,9 +12,9 @@ from msgspec import Raw, Struct
 from eat.gateway import blocks
 from eat.gateway.health import NO_CREDIT, true_status
 from eat.gateway.prices import Tariff
-from eat.gateway.providers import is_openais
+from eat.gateway.providers import is_openais, needs_responses
 from eat.gateway.reply import Reply
-from eat.gateway.request import Request, allow, given, is_list
+from eat.gateway.request import IMAGE_TOKENS, Request, allow, given, is_list
 from eat.journal.events import Usage
 
 SHARED_FIELDS = {
@@ -43,6 +47,9 @@ REFUSALS = {
 }
 """The HTTP status of an error that comes in a stream, by its code or its type. OpenRouter's codes are numbers."""
 OWN_WINDOW, ANY_WINDOW = 1_050_000, 1 << 21
+DEAREST_IMAGE_TOKENS = 50_000
+"""30,000 patches at 1.62 tokens each, or eight tiles on gpt-4o-mini."""
+PNG = "data:image/png;base64,iVBORw0KGgo"
 
 
 class Cached(Struct, gc=False, kw_only=True):
@@ -80,9 +87,16 @@ def _is_link(source: str | None) -> bool:
     return bool(source) and ":" in (head := str(source)[:100]) and not head.startswith("data:")
 
 
-class OpenAIRequest(Request):
-    IMAGE_TOKENS = 50_000  # 30,000 patches at 1.62 tokens each, or eight tiles on gpt-4o-mini.
+def _image_tokens(url: str, model: str) -> int:
+    """At the dearest, ten screenshots would hold back dollars. Newer GPT models take 1.2 tokens for 32 by 32 pixels."""
+    if url.startswith(PNG) and needs_responses(model):
+        with suppress(ValueError, struct.error):
+            width, height = struct.unpack_from(">II", base64.b64decode(url[:60].partition(",")[2][:32]), 16)
+            return min(max(2 * math.ceil(width / 32) * math.ceil(height / 32), IMAGE_TOKENS), DEAREST_IMAGE_TOKENS)
+    return DEAREST_IMAGE_TOKENS
 
+
+class OpenAIRequest(Request):
     def _read_settings(self, own_fields: set[str]) -> None:
         self.model = self._field("model", str)
         self._window = OWN_WINDOW if self._is_openais else ANY_WINDOW
@@ -106,7 +120,7 @@ class OpenAIRequest(Request):
 
     def _read_image(self, url: str) -> None:
         """Compatible servers take a PDF or a video here too."""
-        self._add_image(url)
+        self._add_image(url, _image_tokens(url, self.model))
         self._open_ended |= url.startswith("data:") and not url.startswith("data:image/")
         if _is_link(url):
             self.web = "image by URL"
