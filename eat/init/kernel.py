@@ -35,7 +35,7 @@ def kernel_files(
     if len({each.name for each in inputs}) < len(inputs):
         raise BadInput("Two of the --input options have the same name. Give each its own.")
     values = {"entry": f"{path}:{function}", "path": path, "function": function, "inputs": inputs}
-    config = replace(config, editable=config.editable or [path], requires=["torch"], extra="kernels")
+    config = replace(config, editable=config.editable or [path], requires=["torch"], extra="kernels", keeps_cache=True)
     return files | {
         "eat/task.md": render("kernel_task.md", name=folder.name, goal=goal, **values),
         "eat/eval.sh": render("kernel_eval.sh"),

@@ -75,7 +75,10 @@ def test_a_users_files_are_never_lost(repository):
         ([*FLAGS, "--read", ": {}"], "prints that number 2 times. Add --combine"),
         ([*FLAGS, "--bench", "echo 5"], "Add --direction"),
         ([*FLAGS, *READ, "--direction", "up"], "`direction` can't be `up`"),
-        ([*FLAGS, "--read", ": {}", "--combine", " Sum", "--direction", "min", "--goal", "\udcff"], "is not UTF-8"),
+        (
+            [*FLAGS, "--read", ": {}", "--combine", " Sum", "--direction", "minimize", "--goal", "\udcff"],
+            "is not UTF-8",
+        ),
         (["--edit", "lib"], "Without a correctness command"),
         ([*FLAGS, "--check", "echo 1 test failed; false"], "correctness command failed"),
         ([*FLAGS, "--bench", "sleep 60", "--timeout", "1s"], "ran past the time limit"),
