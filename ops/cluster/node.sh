@@ -7,6 +7,8 @@ set -euo pipefail
 [ $# -ge 1 ] || { sed -n '2,5s/^# //p' "$0" >&2; exit 2; }
 command -v ray >/dev/null || { echo "No ray on PATH. Install it: pip install ray" >&2; exit 2; }
 export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+# By default Ray's jobs give way to every other process, which would disturb their timings.
+export RAY_worker_niceness=0
 # Whoever has Ray's token can read a node's environment, and no job needs a model.
 unset "${!ANTHROPIC_@}" CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY GEMINI_API_KEY AWS_BEARER_TOKEN_BEDROCK
 # Slurm sets ROCm's mask, and on AMD's GPUs Ray refuses it unless HIP's, which indexes what it leaves, is set too.

@@ -16,7 +16,7 @@ RAY = ["--ray", ADDRESS]
 # other the candidate that has src/stall waits, and fails as its node goes down.
 CHECKS = """
 [ "$EAT_DEVICES" = {slow} ] && factor=10 || factor=12
-[ "$(cat data/big answer | wc -c) $PASSED" = "300002 on" ] || exit 1
+[ "$(cat data/big answer | wc -c) $PASSED $(nice)" = "300002 on {nice}" ] || exit 1
 if [ -e src/stall ]; then
     grep -q hook $EAT_STATE/note || exit 1
     [ $factor = 10 ] || {{ touch stalled; until [ -e $EAT_STATE/dying ]; do sleep 0.02; done; echo SCORE: 0; exit; }}
@@ -100,7 +100,7 @@ def test_a_tasks_environment_is_built_once_on_a_node_that_lacks_it(nodes, projec
 
 def test_a_run_that_loses_a_node(nodes, project, server):
     ids, key = nodes.gpus.ids, project.env["ANTHROPIC_API_KEY"]
-    evaluate = CHECKS.format(slow=ids[0]) + EVAL.replace('$total"', '$((total * factor))"')
+    evaluate = CHECKS.format(slow=ids[0], nice=os.nice(0)) + EVAL.replace('$total"', '$((total * factor))"')
     project.commit({**FILES, "eat/eval.sh": evaluate})
     project.env["PASSED"] = "on"
     run = project.start_run(role("w", f"SLOW={ids[0]}{WORK}"), options=[*RAY, "--env", "PASSED", "--budget", "1"])
