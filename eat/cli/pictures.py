@@ -25,7 +25,10 @@ def ui(runs: tuple[str, ...], port: int | None) -> None:
         server = Dashboard(find, 0)
     number = server.server_port
     print(f"The dashboard is at {server.url} until you press Ctrl-C.")
-    print(f"From another machine, first: ssh -L {number}:127.0.0.1:{number} THIS_HOST", flush=True)
+    print(f"From another machine, first: ssh -L {number}:127.0.0.1:{number} THIS_HOST")
+    print(
+        f"Other users are refused. If your tunnel is too, keep this to yourself: {server.url}{server.key}/", flush=True
+    )
     with server, suppress(KeyboardInterrupt):
         server.serve_forever()
 

@@ -33,7 +33,7 @@ def show(run: str | None, agent: str | None, full: bool, as_json: bool) -> None:
 def grep(pattern: str, runs: tuple[str, ...], ignore_case: bool, fixed: bool, as_json: bool) -> int:
     try:
         wanted = re.compile(re.escape(pattern) if fixed else pattern, re.M | (re.I if ignore_case else re.NOFLAG))
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise BadInput(f"`{pattern}` is no regular expression: {error}. To search for it as text, add -F.") from None
     hits, found = _hits(wanted, latest_or(runs)), False
     if as_json:

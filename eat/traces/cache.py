@@ -15,6 +15,7 @@ import msgspec
 from eat.files import remove
 from eat.gateway.transcript import transcript_files
 from eat.paths import PACKAGE
+from eat.traces.checkpoint import Checkpoint
 from eat.traces.details import Details
 from eat.traces.sources import Source
 from eat.traces.tables import SMALL, Payer, Row
@@ -39,7 +40,7 @@ class Cached:
         paths = {table: self._folder / f"{table}.jsonl" for table in SMALL}
 
         def build() -> None:
-            summary = self.source.record.summary(self.source.name)
+            summary = self.source.record.summary(self.source.name, Checkpoint(self._folder / "fold", _code()))
             for table, path in paths.items():
                 write_lines(path.with_suffix(".new"), getattr(summary, table))
                 path.with_suffix(".new").rename(path)
@@ -47,23 +48,36 @@ class Cached:
         self._refresh("small", self.version(), paths.values(), build)
         return paths
 
-    def large(self, table: str, to_parquet: Callable[[Path, Path], None]) -> Path:
-        path, folder = self._folder / f"{table}.parquet", self.source.folder
-        transcripts = transcript_files(folder.agents).values() if table in FROM_TRANSCRIPTS else ()
-        version = _digest([self.version(), *_sizes(transcripts)])
-        payers = self.small()["payers"]
+    def details(self) -> Details:
+        payers = {payer.payer: payer for payer in read_lines(self.small()["payers"], Payer)}
+        return Details(self.source.name, self.source.folder, payers, transcript_files(self.source.folder.agents))
+
+    def large(self, table: str, to_parquet: Callable[[Path, Path], None]) -> list[Path]:
+        """Parquet files. One from transcripts holds some iterations, so that a run at work outdates only the last."""
+        version, details = self.version(), self.details()
+        if table not in FROM_TRANSCRIPTS:
+            return [self._parquet(table, version, getattr(details, table), to_parquet)]
+        paths = []
+        for number, part in enumerate(details.in_parts()):
+            version = _digest([_code(), *map(part.who, part.transcripts), *_sizes(part.transcripts.values())])
+            paths.append(self._parquet(f"{table}-{number}", version, getattr(part, table), to_parquet))
+        return paths
+
+    def _parquet(
+        self, name: str, version: str, rows: Callable[[], Iterable[Row]], to_parquet: Callable[[Path, Path], None]
+    ) -> Path:
+        path = self._folder / f"{name}.parquet"
 
         def build() -> None:
-            details = Details(self.source.name, folder, {payer.payer: payer for payer in read_lines(payers, Payer)})
             lines, draft = path.with_suffix(".lines"), path.with_suffix(".new")
             try:
-                write_lines(lines, getattr(details, table)())
+                write_lines(lines, rows())
                 to_parquet(lines, draft)
             finally:
                 lines.unlink(missing_ok=True)
             draft.rename(path)
 
-        self._refresh(table, version, [path], build)
+        self._refresh(name, version, [path], build)
         return path
 
     def _refresh(self, name: str, version: str, paths: Iterable[Path], build: Callable[[], None]) -> None:
@@ -102,7 +116,9 @@ def _root() -> Path:
         root.mkdir(0o700, parents=True, exist_ok=True)
     except OSError:
         return _temporary()
-    return root if os.access(root, os.W_OK) else _temporary()
+    # A checkpoint is a pickle, so whoever could write one could run code as this user.
+    is_private = (status := root.stat()).st_uid == os.geteuid() and not status.st_mode & 0o022
+    return root if is_private and os.access(root, os.W_OK) else _temporary()
 
 
 @cache
@@ -121,7 +137,9 @@ def _forget_removed_runs() -> None:
 
 @cache
 def _code() -> str:
-    return _digest(_sizes(sorted(path for part in ("traces", "journal") for path in (PACKAGE / part).glob("*.py"))))
+    """Of the modules that make the tables, and of those whose classes a checkpoint holds."""
+    parts = (".", "journal", "tasks", "traces", "traces/original")
+    return _digest(_sizes(sorted(path for part in parts for path in (PACKAGE / part).glob("*.py"))))
 
 
 def _sizes(paths: Iterable[Path]) -> list[tuple[str, int, int]]:

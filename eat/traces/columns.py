@@ -24,10 +24,15 @@ def stored_columns(table: str) -> dict[str, str]:
     return columns
 
 
+def is_time(column: str) -> bool:
+    """Stored as Unix time, and shown as a timestamp."""
+    return column.endswith("_at")
+
+
 def shown_columns(table: str, labels: Iterable[str]) -> str:
     """What a view selects from the stored columns."""
     shown = [
-        f"make_timestamp(({name} * 1e6)::BIGINT) AS {name}" if name.endswith("_at") else quoted(name)
+        f"make_timestamp(({name} * 1e6)::BIGINT) AS {name}" if is_time(name) else quoted(name)
         for name in TABLES[table].__struct_fields__
         if name != "settings"
     ]

@@ -1,23 +1,37 @@
 """The large tables, a row at a time: one for each model call, tool call, message or event."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
-from eat.gateway.transcript import Turn, read_transcript, transcript_files, turns
+from eat.gateway.transcript import Turn, read_transcript, turns
 from eat.journal.events import CallReserved, CallSettled, Event
 from eat.journal.folder import RunFolder
 from eat.journal.store import read_events
 from eat.traces import tables as t
 
 Who = tuple[str, str, int | None, str | None]
+PART_ITERATIONS = 50
 
 
+@dataclass
 class Details:
     """Has a method for each name in `tables.LARGE`."""
 
-    def __init__(self, run: str, folder: RunFolder, payers: Mapping[str, t.Payer]) -> None:
-        self._run, self._folder, self._payers = run, folder, payers
+    run: str
+    folder: RunFolder
+    payers: Mapping[str, t.Payer]
+    transcripts: Mapping[str, Path]
+
+    def in_parts(self) -> list["Details"]:
+        """At least one, each with the transcripts of some iterations."""
+        parts: defaultdict[int, dict[str, Path]] = defaultdict(dict, {0: {}})
+        for name, path in self.transcripts.items():
+            parts[(self.who(name)[2] or 0) // PART_ITERATIONS][name] = path
+        return [replace(self, transcripts=parts[number]) for number in sorted(parts)]
 
     def model_calls(self) -> Iterator[t.ModelCall]:
         unsettled: dict[int, CallReserved] = {}
@@ -26,7 +40,7 @@ class Details:
                 unsettled[event.call] = event
             elif isinstance(event, CallSettled):
                 asked, usage = unsettled.pop(event.call), event.usage
-                call = (*self._who(asked.payer), asked.call, asked.model, asked.at)
+                call = (*self.who(asked.payer), asked.call, asked.model, asked.at)
                 row = t.ModelCall(*call, event.at - asked.at, event.status, event.usd, event.estimated)
                 if usage:
                     row.input_tokens, row.cache_write_tokens = usage.input, usage.cache_write + usage.cache_write_1h
@@ -34,7 +48,7 @@ class Details:
                     row.web_searches = usage.web_searches
                 yield row
         for asked in unsettled.values():
-            yield t.ModelCall(*self._who(asked.payer), asked.call, asked.model, asked.at, None, None, asked.usd, True)
+            yield t.ModelCall(*self.who(asked.payer), asked.call, asked.model, asked.at, None, None, asked.usd, True)
 
     def tool_calls(self) -> Iterator[t.ToolCall]:
         for who, step, turn in self._turns():
@@ -52,18 +66,18 @@ class Details:
 
     def events(self) -> Iterator[t.Event]:
         for line, event in enumerate(self._journal(), 1):
-            yield t.Event(self._run, line, type(event).__name__, event.at, msgspec.to_builtins(event))
+            yield t.Event(self.run, line, type(event).__name__, event.at, msgspec.to_builtins(event))
 
     def _journal(self) -> Iterator[Event]:
         """An imported run has none."""
-        return read_events(self._folder.journal) if self._folder.journal.exists() else iter(())
+        return read_events(self.folder.journal) if self.folder.journal.exists() else iter(())
 
     def _turns(self) -> Iterator[tuple[Who, int, Turn]]:
-        for payer, path in transcript_files(self._folder.agents).items():
-            who = self._who(payer)
+        for payer, path in self.transcripts.items():
+            who = self.who(payer)
             for step, turn in enumerate(turns(read_transcript(path)), 1):
                 yield who, step, turn
 
-    def _who(self, name: str) -> Who:
-        payer = self._payers.get(name)
-        return (self._run, name, payer.iteration, payer.role) if payer else (self._run, name, None, None)
+    def who(self, name: str) -> Who:
+        payer = self.payers.get(name)
+        return (self.run, name, payer.iteration, payer.role) if payer else (self.run, name, None, None)

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,13 @@ import msgspec
 
 from eat.errors import BadInput
 from eat.journal.events import FORMAT
-from eat.traces.cache import write_lines
-from eat.traces.columns import literal, to_parquet
+from eat.traces.atif import Json
+from eat.traces.cache import Cached, write_lines
+from eat.traces.columns import is_time, stored_columns, to_parquet
 from eat.traces.reading import diff_of
 from eat.traces.scrub import Scrubber
-from eat.traces.sql import Traces
-from eat.traces.tables import TABLES
+from eat.traces.sql import Traces, json_rows
+from eat.traces.tables import LARGE, TABLES
 
 DOCUMENTS = {
     "trajectories": ("payer", "trajectory", "One agent's conversation in ATIF."),
@@ -22,6 +25,7 @@ DOCUMENTS = {
 }
 LEFT_OUT = ("events",)
 """The journal names files and hosts of the user's, and its facts are in the other tables."""
+EPOCH = datetime(1970, 1, 1)
 
 
 def export(traces: Traces, out: Path) -> tuple[dict[str, int], int]:
@@ -29,36 +33,44 @@ def export(traces: Traces, out: Path) -> tuple[dict[str, int], int]:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise BadInput(f"{out} is there already, and no empty folder. Name a new one with --out.")
     scrub = Scrubber(name for [names] in traces.sql("select env from runs").fetchall() for name in names or ())
-    traces.connection.execute("SET threads = 1")  # More would hold rows back to keep them in order.
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
         draft = Path(scratch, "set")
         for name in ("parquet", "jsonl"):
             (draft / name).mkdir(parents=True)
-        tables = _tables(traces, Path(scratch, "rows"))
-        counts = {name: _write(draft, name, columns, map(scrub, rows)) for name, columns, rows in tables}
+        counts, converted = {}, []
+        with ThreadPoolExecutor(1) as converter:
+            for name, columns, rows in _tables(traces):
+                lines = draft / "jsonl" / f"{name}.jsonl"
+                counts[name] = write_lines(lines, _flat(columns, map(scrub, rows)))
+                converted.append(converter.submit(to_parquet, columns, lines, draft / "parquet" / f"{name}.parquet"))
+        for each in converted:
+            each.result()
         (draft / "README.md").write_text(_card(counts, len(traces.sources)))
         draft.replace(out)
     return counts, scrub.count
 
 
-def _tables(traces: Traces, scratch: Path) -> Iterator[tuple[str, dict[str, str], Iterable[dict[str, Any]]]]:
+def _tables(traces: Traces) -> Iterator[tuple[str, dict[str, str], Iterable[Json]]]:
     for name in (name for name in TABLES if name not in LEFT_OUT):
-        rows = traces.sql(name)
+        if name in LARGE:
+            kinds = {key: "TIMESTAMP" if is_time(key) else kind for key, kind in stored_columns(name).items()}
+            rows = _large_rows(traces, name)
+        else:
+            found = traces.sql(name)
+            kinds, rows = dict(zip(found.columns, map(str, found.types), strict=True)), json_rows(found)
         # Readers of data sets want one shape in a column, and know no maps. So these are stored as JSON text.
-        kinds = ["VARCHAR" if kind == "JSON" or "MAP" in kind else kind for kind in map(str, rows.types)]
-        yield name, dict(zip(rows.columns, kinds, strict=True)), _rows(traces, name, scratch)
+        yield name, {key: "VARCHAR" if kind == "JSON" or "MAP" in kind else kind for key, kind in kinds.items()}, rows
     for name, (key, content, _) in DOCUMENTS.items():
         columns = ("run", key, content)
-        found = _trajectories(traces) if name == "trajectories" else _diffs(traces)
-        yield name, dict.fromkeys(columns, "VARCHAR"), (dict(zip(columns, row, strict=True)) for row in found)
+        made = _trajectories(traces) if name == "trajectories" else _diffs(traces)
+        yield name, dict.fromkeys(columns, "VARCHAR"), (dict(zip(columns, row, strict=True)) for row in made)
 
 
-def _rows(traces: Traces, table: str, scratch: Path) -> Iterator[dict[str, Any]]:
-    """Through a file, since DuckDB holds the whole of a result that is fetched."""
-    traces.connection.execute(f"COPY {table} TO {literal(scratch)} (FORMAT json)")
-    with scratch.open("rb") as lines:
-        yield from map(msgspec.json.decode, lines)
+def _large_rows(traces: Traces, table: str) -> Iterator[Json]:
+    """Straight from the runs: by way of the cache, each row would be written and read twice more."""
+    for source in traces.sources:
+        yield from map(msgspec.structs.asdict, getattr(Cached(source).details(), table)())
 
 
 def _trajectories(traces: Traces) -> Iterator[tuple[str, str, Any]]:
@@ -71,15 +83,17 @@ def _diffs(traces: Traces) -> Iterator[tuple[str, str, Any]]:
     return ((run, commit, diff_of(sources[run], commit)) for run, commit in commits)
 
 
-def _write(folder: Path, name: str, columns: Mapping[str, str], rows: Iterable[dict[str, Any]]) -> int:
-    def flat(row: dict[str, Any]) -> dict[str, Any]:
-        nested = (key for key, value in row.items() if columns.get(key) == "VARCHAR" and isinstance(value, dict))
-        return row | {key: msgspec.json.encode(row[key]).decode() for key in nested}
-
-    lines = folder / "jsonl" / f"{name}.jsonl"
-    count = write_lines(lines, map(flat, rows))
-    to_parquet(columns, lines, folder / "parquet" / f"{name}.parquet")
-    return count
+def _flat(columns: Mapping[str, str], rows: Iterable[Json]) -> Iterator[Json]:
+    texts, times = ([key for key in columns if columns[key] == kind] for kind in ("VARCHAR", "TIMESTAMP"))
+    for row in rows:
+        for key in times:
+            if type(row[key]) in (int, float):
+                moment = EPOCH + timedelta(microseconds=row[key] * 1e6)
+                row[key] = str(moment).rstrip("0") if moment.microsecond else str(moment)  # As DuckDB writes it.
+        for key in texts:
+            if type(row[key]) is dict:
+                row[key] = msgspec.json.encode(row[key]).decode()
+        yield row
 
 
 def _card(counts: Mapping[str, int], runs: int) -> str:

@@ -11,6 +11,7 @@ from eat.journal.folder import PLAN, RunFolder, all_benchmarks, all_runs, traces
 from eat.journal.store import read_state
 from eat.text import did_you_mean
 from eat.traces.atif import Json
+from eat.traces.checkpoint import Checkpoint
 from eat.traces.original import MANIFEST
 from eat.traces.summary import summarize
 from eat.traces.tables import Summary
@@ -23,7 +24,7 @@ class Record(Protocol):
     def files(self) -> Iterable[Path]:
         """Those that the summary is made from."""
 
-    def summary(self, run: str) -> Summary: ...
+    def summary(self, run: str, checkpoint: Checkpoint) -> Summary: ...
 
     def trajectories(self) -> Iterator[tuple[str, Json]]: ...
 
@@ -35,8 +36,8 @@ class Journaled:
     def files(self) -> Iterable[Path]:
         return [self._folder.journal]
 
-    def summary(self, run: str) -> Summary:
-        return summarize(run, self._folder)
+    def summary(self, run: str, checkpoint: Checkpoint) -> Summary:
+        return summarize(run, self._folder, checkpoint)
 
     def trajectories(self) -> Iterator[tuple[str, Json]]:
         """Made afresh, since a run that is at work or was killed has not stored them all."""

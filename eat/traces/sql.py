@@ -73,7 +73,7 @@ class Traces:
         for table in tables:
             columns = stored_columns(table)
             if table in LARGE:
-                made = files(cache.large(table, partial(to_parquet, columns)) for cache in caches)
+                made = files(path for cache in caches for path in cache.large(table, partial(to_parquet, columns)))
                 rows = f"read_parquet({made}, hive_partitioning = false)"
             elif table == "trials":
                 rows = inline(trials(self.sources), columns)

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import msgspec
 
 from eat.briefing.evidence import gains
-from eat.journal.events import RunEnded
 from eat.journal.folder import RunFolder
 from eat.journal.state import Candidate, RunState
 from eat.traces import tables as t
 from eat.traces.champions import champions_of
+from eat.traces.checkpoint import Checkpoint
 from eat.traces.lineage import link_parents
 from eat.traces.timeline import Timeline
 
 
-def summarize(run: str, folder: RunFolder) -> t.Summary:
+def summarize(run: str, folder: RunFolder, checkpoint: Checkpoint) -> t.Summary:
     live = folder.is_live()  # First, or a run that ends meanwhile would seem interrupted.
-    timeline = Timeline(run, folder.journal)
+    timeline = checkpoint.timeline(run, folder.journal)
     state, payers, champions = timeline.state, list(_payers(timeline)), list(champions_of(timeline))
     standing = set(map(id, state.notes))
     notes = [
@@ -46,7 +46,7 @@ def _run(run: str, state: RunState, live: bool) -> t.Run:
         task=state.task.name,
         direction=state.task.config.direction,
         state=state.condition(live),
-        stop_reason=state.ending.reason if isinstance(state.ending, RunEnded) else None,
+        stop_reason=state.stop_reason,
         started_at=state.first.at,
         elapsed_sec=state.elapsed_sec,
         iterations=len(state.iterations),

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from eat.journal import events as e
 from eat.journal.state import RunState
-from eat.journal.store import replay
+from eat.journal.store import decode_event, replay
 from eat.traces.tables import Job, Measurement
 
 FRESH = ("noise", "gate", "report")
@@ -22,6 +23,8 @@ class Tokens:
 
 
 class Timeline:
+    state: RunState
+
     def __init__(self, run: str, journal: Path) -> None:
         self.run = run
         self.tokens: defaultdict[str, Tokens] = defaultdict(Tokens)
@@ -33,22 +36,33 @@ class Timeline:
         self.noted_sec: list[float] = []
         self.measurements: list[Measurement] = []
         self.jobs: list[Job] = []
-        paying: dict[int, Tokens] = {}
-        for event, state in replay(journal):
-            # Nearly every event is one of these two.
-            if type(event) is e.CallReserved:
-                tokens = paying[event.call] = self.tokens[event.payer]
-                tokens.model = tokens.model or event.model
-            elif type(event) is e.CallSettled:
-                tokens = paying.pop(event.call)
-                if usage := event.usage:
-                    tokens.input += usage.input
-                    tokens.cache_write += usage.cache_write + usage.cache_write_1h
-                    tokens.cache_read += usage.cache_read
-                    tokens.output += usage.output
-            else:
-                self._note(event, state)
-        self.state = state
+        self._paying: dict[int, Tokens] = {}
+        for event, self.state in replay(journal):
+            self._see(event)
+
+    def read_on(self, journal: Path) -> None:
+        """The lines that were added since. Raises KeyError or ValueError for a damaged one."""
+        with journal.open("rb") as file:
+            for line in islice(file, self.state.events, None):
+                if not line.endswith(b"\n"):
+                    return
+                self.state.apply(event := decode_event(line))
+                self._see(event)
+
+    def _see(self, event: e.Event) -> None:
+        # Nearly every event is one of these two.
+        if type(event) is e.CallReserved:
+            tokens = self._paying[event.call] = self.tokens[event.payer]
+            tokens.model = tokens.model or event.model
+        elif type(event) is e.CallSettled:
+            tokens = self._paying.pop(event.call)
+            if usage := event.usage:
+                tokens.input += usage.input
+                tokens.cache_write += usage.cache_write + usage.cache_write_1h
+                tokens.cache_read += usage.cache_read
+                tokens.output += usage.output
+        else:
+            self._note(event, self.state)
 
     def _note(self, event: e.Event, state: RunState) -> None:
         now = state.elapsed_sec

@@ -2,10 +2,12 @@
 
 import gzip
 import http.client
+import os
 import random
 import re
 import shutil
 import socket
+import threading
 from base64 import b64decode
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,6 +20,8 @@ from eat.journal.folder import traces_root
 from eat.team import Role
 from eat.traces.dashboard.html import VIEWS
 from eat.traces.dashboard.parts import word_diff
+from eat.traces.dashboard.server import Dashboard
+from eat.traces.sources import all_sources
 from tests.benchmark.conftest import Bench
 from tests.support.services import require
 from tests.traces.browser import CHROMIUM, chromium, drawn, serving, visit
@@ -130,7 +134,9 @@ def test_a_small_report_keeps_what_made_the_champion(story, eat):
 
 @pytest.mark.slow
 def test_the_dashboard_follows_runs(page):
-    with serving() as (url, process):
+    with serving() as (_, process):
+        process.stdout.readline()
+        url = process.stdout.readline().split()[-1]  # The one with the key.
         visit(page, url, view="teams")
         assert "There is no run yet" in page.inner_text("main")
         story = tell(traces_root() / "story")
@@ -174,6 +180,24 @@ def test_it_answers_only_its_own_page(story, eat, tmp_path):
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.2", port))
         assert "Try another" in eat("ui", "--port", str(port), status=2)
+
+
+def test_another_user_needs_the_key(story, monkeypatch):
+    def status(path):
+        connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
+        connection.request("GET", path)
+        return connection.getresponse().status
+
+    with Dashboard(all_sources, 0) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            paths, keyed = ["/", "/data/runs", "/data/transcript/story/4-heir"], f"/{server.key}"
+            assert {status(path) for path in paths} == {200}
+            monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+            assert {status(start + path) for start in ("", keyed[:-1], "/%FF") for path in paths} == {403}
+            assert {status(keyed + path) for path in paths} == {200}
+        finally:
+            server.shutdown()
 
 
 def test_a_prompts_diff_gives_both_prompts_back():

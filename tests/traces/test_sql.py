@@ -2,14 +2,19 @@
 
 import csv
 import io
+import random
 import shutil
 import subprocess
 from datetime import datetime
 
 import pytest
 
+from eat.errors import BadInput
 from eat.journal import events as e
 from eat.journal.folder import RunFolder, traces_root
+from eat.traces import checkpoint, details, timeline
+from eat.traces.checkpoint import Checkpoint
+from eat.traces.sources import find_sources
 from eat.traces.sql import Traces, ready_queries
 from eat.traces.tables import TABLES
 from tests.support.project import EAT
@@ -106,6 +111,44 @@ def test_a_running_run_is_read_as_it_is_now(story):
                 file.write('{"type": "CallRes')
         assert traces.sql(query).fetchall() == [("running", 22, 10)]
     assert traces.sql(query).fetchall() == [("interrupted", 22, 10)]
+
+
+def test_a_grown_journal_is_read_on_and_a_changed_one_again(story, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoint, "SMALLEST_BYTES", 0)
+    journal, source = RunFolder(story.folder).journal, find_sources([])[0]
+    whole, kept = journal.read_bytes(), Checkpoint(tmp_path / "kept", "1")
+    wanted = source.record.summary("story", Checkpoint(tmp_path / "other", "1"))
+    first = whole.index(b"\n") + 1
+    journal.write_bytes(whole[:first])
+    source.record.summary("story", kept)
+    with monkeypatch.context() as patch:
+        patch.setattr(timeline, "replay", None)
+        for end in [*sorted(random.Random(0).sample(range(first, len(whole)), 30)), None]:
+            journal.write_bytes(whole[:end])
+            summary = source.record.summary("story", kept)
+    assert summary == wanted
+    journal.write_bytes(whole.replace(b'"arm":"team"', b'"arm":"solo"'))
+    assert source.record.summary("story", kept).runs[0].labels["arm"] == "solo"
+    kept.path.write_bytes(kept.path.read_bytes()[:-99])
+    source.record.summary("story", kept)
+    journal.write_bytes(journal.read_bytes() + b"nonsense\n")
+    with pytest.raises(BadInput, match="is damaged"):
+        source.record.summary("story", kept)
+
+
+def test_a_new_transcript_outdates_only_its_own_part(story, tmp_path, monkeypatch):
+    monkeypatch.setattr(details, "PART_ITERATIONS", 2)
+    before = rows("tool_calls")
+    made = {path: path.stat().st_ino for path in tmp_path.rglob("tool_calls-*.parquet")}
+    story.pay("supervisor-5", 2)
+    assert rows("tool_calls")[:-1] == before
+    assert [path.name for path in made if path.stat().st_ino != made[path]] == ["tool_calls-2.parquet"]
+
+
+def test_a_cache_that_others_can_write_is_not_used(story, tmp_path):
+    (shared := tmp_path / "cache/eat/tables").mkdir(parents=True)
+    shared.chmod(0o777)
+    assert rows("roles") and not any(shared.iterdir())
 
 
 def test_a_moved_run_reads_with_nothing_writable(story, tmp_path, monkeypatch):

@@ -1,9 +1,14 @@
-"""Serving the page and its parts on loopback, to the page alone."""
+"""Serving the page and its parts on loopback, to the page alone and to its own user."""
 
+import os
+import secrets
+import socket
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from threading import Lock
 from typing import Any
 from urllib.parse import unquote
@@ -16,10 +21,12 @@ from eat.traces.dashboard.parts import Parts, listing
 from eat.traces.sources import Source
 
 OWN_NAMES = ("127.0.0.1", "localhost")
+STRANGER = b"This dashboard answers only the user who started it. If that is you, use the last address that it printed."
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -29,6 +36,8 @@ class Dashboard(ThreadingHTTPServer):
         """`find` is asked again at each look, so that new runs appear."""
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.key = secrets.token_urlsafe(16)
+        """At the start of a path, it admits a connection that another account has made for the user."""
         self._find, self._runs, self._lock = find, dict[str, Parts](), Lock()
 
     def part(self, kind: str, run: str = "", item: str = "") -> Any:
@@ -57,6 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
         words = [unquote(word) for word in self.path.partition("?")[0].split("/")[1:]]
         if not self._is_own():
             return self._answer(HTTPStatus.FORBIDDEN, b"This dashboard answers only its own page.")
+        if words and secrets.compare_digest(words[0].encode(errors="replace"), self.server.key.encode()):
+            words = words[1:]
+        elif _owner(self.client_address, self.connection.getsockname()) != os.geteuid():
+            return self._answer(HTTPStatus.FORBIDDEN, STRANGER)
         if words == [""]:
             return self._answer(HTTPStatus.OK, served_page().encode(), "text/html")
         if words == [LIBRARY]:
@@ -88,3 +101,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
+
+
+def _owner(client: tuple[str, int], server: tuple[str, int]) -> int | None:
+    """The user whose process made this connection. An ssh tunnel's is the user who logged in."""
+    ends = [
+        f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}" for host, port in (client, server)
+    ]
+    with suppress(OSError):
+        for fields in map(str.split, Path("/proc/net/tcp").read_text().splitlines()):
+            # Only while it is established: the kernel lists a closed one as root's.
+            if fields[1:4] == [*ends, "01"]:
+                return int(fields[7])
+    return None

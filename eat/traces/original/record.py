@@ -44,7 +44,7 @@ class Imported:
         except msgspec.DecodeError as error:
             raise BadInput(f"{path} can't be read ({error}). Upgrade EAT, or import the log again.") from None
 
-    def summary(self, run: str) -> t.Summary:
+    def summary(self, run: str, checkpoint: object = None) -> t.Summary:
         manifest, played = self.manifest(), rounds(self._log)
         summary = t.Summary([], [], [], [], [], [], list(_reported(run, read(self._log / RESULTS))), [], [])
         for one in played:
