@@ -4,8 +4,13 @@
     /tmp/harbor/bin/pip install harbor==0.26.0
     ops/sealed.sh python -m ops.harbor /tmp/harbor [CHECK]...
 
-It needs root and Debian's docker.io, and starts an engine of its own. It reaches no registry, so `eat-base` is not
-built from ops/harbor/Dockerfile but made of this machine's files. The tasks' folders are used as they are.
+It needs root and Debian's docker.io, and starts an engine of its own. The tasks' folders are used as they are.
+It reaches no registry, so `eat-base` is made of this machine's files. To build ops/harbor/Dockerfile instead, give
+--base a root file system whose pip needs no network:
+
+    debootstrap --variant=minbase --include=python3-pip,python-is-python3 bookworm /tmp/root
+    pip download -d /tmp/root/wheels -c constraints.txt hatchling einops '.[kernels,policy]'     # with Python 3.11
+    printf '[global]\\nno-index=1\\nfind-links=/wheels\\nbreak-system-packages=1\\n' > /tmp/root/etc/pip.conf
 """
 
 import argparse
@@ -18,7 +23,7 @@ from functools import partial
 from pathlib import Path
 
 from eat.paths import BUNDLED_TASKS, PACKAGE
-from ops.harbor.image import make_base
+from ops.harbor.image import build_base, make_base
 from tests.support.docker import BASE, running_engine
 from tests.support.model_server import ModelServer, bash, say, steps, use
 from tests.support.project import EAT
@@ -110,7 +115,7 @@ def team_on_image(harbor: Harbor) -> str:
         "task.toml": 'artifacts = ["/app"]\nagent.user = "agent"\nverifier.user = "agent"\n',
         "instruction.md": "Raise the number.\n",
         "environment/Dockerfile": f"FROM {BASE}\nWORKDIR /app\nRUN echo 1 > n && touch old && chown -R agent .\n",
-        "tests/test.sh": f"#!/bin/bash\ncd /app; {test} || echo 1 > /logs/verifier/reward.txt\n",
+        "tests/test.sh": f"#!/bin/bash\ncd /app; {test} || grep -cx 1 n > /logs/verifier/reward.txt\n",
         "../team.json": json.dumps({"roles": [{"name": "w", "agent": "command", "command": work}]}),
     }
     for name, text in files.items():
@@ -128,12 +133,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("prefix", type=Path, help="The environment that holds harbor and docker-compose.")
     parser.add_argument("names", nargs="*", metavar="CHECK", help=f"Of {', '.join(checks)}. All by default.")
-    given = parser.parse_args()
+    parser.add_argument("--base", type=Path, metavar="ROOT", help="Build eat-base on this root file system.")
+    given = parser.parse_intermixed_args()
     if unknown := set(given.names) - set(checks):
         parser.error(f"There is no check {unknown.pop()}.")
     failed = 0
     with running_engine() as engine, tempfile.TemporaryDirectory() as scratch:
-        make_base(engine)
+        build_base(engine, given.base) if given.base else make_base(engine)
         harbor = Harbor(given.prefix.resolve(), Path(scratch), engine.env)
         for name in given.names or checks:
             began = time.monotonic()

@@ -1,6 +1,7 @@
-"""A stand-in for the image of ops/harbor/Dockerfile, made of this machine's files."""
+"""The image `eat-base`, without a registry: built from ops/harbor/Dockerfile, or made of this machine's files."""
 
 import io
+import subprocess
 import sys
 import sysconfig
 from importlib.metadata import PackageNotFoundError, distribution
@@ -13,6 +14,16 @@ from tests.support.docker import Engine
 
 NEEDED = ("torch", "mujoco", "numpy", "scipy", "msgspec")
 LIBRARIES = ("stdc++.so.6", "gcc_s.so.1", "z.so.1", "dl.so.2", "rt.so.1", "pthread.so.0", "util.so.1")
+
+
+def build_base(engine: Engine, root: Path) -> None:
+    """The Dockerfile itself, on the root file system `root`."""
+    env = {"PATH": "/usr/bin:/bin", "DOCKER_BUILDKIT": "1", **engine.env}
+    with subprocess.Popen(["tar", "-C", root, "-c", "."], stdout=subprocess.PIPE) as tar:
+        subprocess.run(["docker", "import", "-", "eat-root"], stdin=tar.stdout, env=env, check=True)
+    options = ["--quiet", "--network=host", "--build-arg=BASE=eat-root", "--tag=eat-base"]
+    command = ["docker", "build", *options, "--file=ops/harbor/Dockerfile", "."]
+    subprocess.run(command, cwd=PACKAGE.parent, env=env, check=True)
 
 
 def make_base(engine: Engine) -> None:
