@@ -1,6 +1,7 @@
 """Running one job: a fresh tree of one commit, in a fresh sandbox, on leased devices."""
 
 import shutil
+import signal
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -13,27 +14,26 @@ import msgspec
 from eat.devices.model import Device, device_env, device_mounts
 from eat.devices.pool import Pool
 from eat.errors import CannotGoOn
-from eat.files import remove, walk
+from eat.files import remove
 from eat.journal.events import Habits, Result
 from eat.judge.executor import Executor
 from eat.judge.scores import Printed, read_rewards, to_result
-from eat.judge.tamper import inspect_tree
+from eat.judge.tamper import tampered
+from eat.judge.trees import Trees
 from eat.redact import Redactor
 from eat.sandbox.base import Sandbox, Spec
 from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Exit, Log, execute
 from eat.sandbox.tunnel import recorded
 from eat.tasks.model import Snapshot
+from eat.tasks.scripts import eval_command
 from eat.threads import to_end
 from eat.workspace.repository import Repository
-from eat.workspace.spares import Spares
-from eat.workspace.stamps import Stamps, changed_since, stamp
-from eat.workspace.tree import check_out
 from eat.workspace.view import STATE, View
 
-LOGS, CACHE = "/logs/verifier", "/eat/cache"
+LOGS, CACHE, KEPT_CACHE = "/logs/verifier", "/eat/cache", "/eat/kept"
 LOG_FOLDERS = ("verifier", "agent", "artifacts")
-EVAL = 'if [ -n "$1" ]; then bash -ec "$1" >&2 || exit; fi\nexec bash "$2"'
+EVAL = 'if [ -n "$1" ]; then bash -ec "$1" >&2 || exit; fi\nshift; exec "$@"'
 LOW_DISK_BYTES = 8 << 20
 
 
@@ -67,7 +67,7 @@ class Judge:
         self.view, self.snapshot, self.sandbox, self.pool, self.redact = view, snapshot, sandbox, pool, redact
         self.task, self.folder = view.task, view.folder
         self.repository = Repository(self.folder.repository)
-        self._spares = Spares(self.repository, self.folder.work / "spares")
+        self.trees = Trees(view, snapshot, self.repository)
         for folder in (self.folder.state, self.folder.work / "jobs"):
             folder.mkdir(parents=True, exist_ok=True)
         self.executor = executor(self)
@@ -76,18 +76,18 @@ class Judge:
     async def evaluate(self, job: Job, devices: Sequence[Device], log_path: Path | None) -> Evaluation:
         config, began, refused = self.task.config, time.monotonic(), list[str]()
         async with self.scratch() as scratch:
-            stamps = await to_end(self._lay_out_eval, job.commit, scratch / "tree")
+            stamps = await to_end(self.trees.for_eval, job.commit, scratch / "tree")
             if isinstance(stamps, Result):
                 return Evaluation(stamps, Habits(), 0, "")
             spec = self.view.for_verifier(self.eval_spec(job, scratch, devices), refused.append)
-            argv = self.view.command(EVAL, config.build or "", self.task.eval_script, as_verifier=True)
+            argv = self.view.command(EVAL, config.build or "", *eval_command(self.task), as_verifier=True)
             printed = Printed()
             with Log(log_path, self.redact) as log:
                 ended = await execute(
                     self.sandbox, spec, argv, log, timeout_sec=config.timeout_sec, on_stdout=printed.feed
                 )
             result, reward_files = self.verdict(ended, printed, scratch)
-            changed = await to_end(changed_since, scratch / "tree", stamps)
+            changed = await to_end(tampered, scratch / "tree", stamps, spec)
         habits = Habits(printed.score_lines, changed, reward_files)
         return Evaluation(result, habits, time.monotonic() - began, log.recent, recorded(refused))
 
@@ -96,6 +96,7 @@ class Judge:
         cache = self.folder.workspaces / job.quick_for / "cache" if job.quick_for else scratch / "cache"
         mounts = [
             Mount(str(cache), CACHE, "rw"),
+            *[Mount(str(self.folder.work / "kept"), KEPT_CACHE, "rw")] * task.config.keeps_cache,
             *(Mount(str(scratch / name), f"/logs/{name}", "rw") for name in LOG_FOLDERS),
         ]
         for folder in (Path(mount.source) for mount in mounts):
@@ -104,6 +105,7 @@ class Judge:
         env = {"EAT_SEED": str(job.seed), "EAT_SPLIT": job.split}
         # A task with a set-up has its own place for that, which set-up may have filled.
         env |= {} if self.view.environment.start else {"EAT_CACHE": CACHE}
+        env |= {"EAT_KEPT_CACHE": KEPT_CACHE} if task.config.keeps_cache else {}
         env |= {"EAT_QUICK": "1"} if job.quick_for else {}
         if task.packaged:
             # The Gym's verifiers call their log folder L.
@@ -122,7 +124,7 @@ class Judge:
             # As in Harbor, the first file counts and the status doesn't. A candidate could have killed the verifier.
             rewards, ended = (
                 dict([next(iter(rewards.items()))]),
-                ended if ended.status > 128 or ended.stopped else Exit(0),
+                ended if ended.status - 128 in signal.valid_signals() or ended.stopped else Exit(0),
             )
         result = to_result(ended, printed, rewards, zero_is_failure=config.zero_is_failure)
         if result.score is None:
@@ -134,7 +136,7 @@ class Judge:
     ) -> tuple[int, str]:
         """Only `done` sees hidden files, since only its exit status is used."""
         async with self.scratch() as scratch:
-            await to_end(self.lay_out, commit, scratch / "tree", with_hidden=hook == "done")
+            await to_end(self.trees.lay_out, commit, scratch / "tree", with_hidden=hook == "done")
             state = Mount(str(self.folder.state), STATE, "rw")
             if hook == "done" and self.task.config.hidden:
                 # Workers read the real folder, and the champion's code could leave a hidden file in it.
@@ -154,7 +156,7 @@ class Judge:
         try:
             yield folder
         finally:
-            self._spares.keep(folder / "tree")
+            self.trees.spares.keep(folder / "tree")
             await to_end(remove, folder)
 
     def _spec(
@@ -175,32 +177,6 @@ class Judge:
             env={**env, **device_env(devices, isolated=self.sandbox.isolated)},
             cpus=self.pool.cpus(devices),
         )
-
-    def lay_out(self, commit: str, tree: Path, *, with_hidden: bool) -> None:
-        """Never from a spare: the age of its folders could tell of hidden files to one who may not see them."""
-        check_out(self.repository, commit, tree, [])
-        self._complete(commit, tree, with_hidden=with_hidden)
-
-    def _lay_out_eval(self, commit: str, tree: Path) -> Stamps | Result:
-        """The stamps of the files that the eval must leave alone."""
-        files = {path: each for path, each in self._spares.check_out(commit, tree).items() if path[-1] != "/"}
-        hidden = self._complete(commit, tree, with_hidden=True)
-        return hidden if isinstance(hidden, Result) else files | hidden
-
-    def _complete(self, commit: str, tree: Path, *, with_hidden: bool) -> Stamps | Result:
-        """Add what no commit holds, and stamp the hidden files. Outside the editable paths it holds the start's."""
-        changes = self.repository.differences(self.snapshot.commit, commit)
-        if refusal := inspect_tree(self.task, self.snapshot, tree, changes):
-            return refusal
-        hidden = [path for path, _ in walk(self.folder.judge / "hidden")] if with_hidden else []
-        for path in hidden:
-            if any(changes.get(str(folder)) for folder in Path(path).parents):
-                return Result("incorrect", reason="a file stands where the task keeps hidden files")
-            (tree / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.folder.judge / "hidden" / path, tree / path, follow_symlinks=False)
-        stamps = stamp(tree, hidden)
-        self.view.furnish(tree, with_hidden=with_hidden)
-        return stamps
 
 
 def require_disk_space(folder: Path) -> None:

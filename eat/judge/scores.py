@@ -62,7 +62,8 @@ def read_rewards(logs: Path, key: str = "reward") -> dict[str, str]:
 
 def _reward_in(table: object, key: str) -> str:
     if isinstance(table, dict) and (key in table or len(table) == 1):
-        return json.dumps(table.get(key, next(iter(table.values()))))
+        reward = table.get(key, next(iter(table.values())))
+        return json.dumps(int(reward) if isinstance(reward, bool) else reward)  # For Harbor, true is 1.
     return json.dumps([table])
 
 

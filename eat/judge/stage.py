@@ -15,18 +15,16 @@ from eat.devices.model import Device, device_mounts
 from eat.journal.events import Habits, Result
 from eat.judge.judge import CACHE, Evaluation, Job, Judge
 from eat.judge.scores import Printed
-from eat.sandbox.base import Spec
 from eat.sandbox.lasting import Lasting
 from eat.sandbox.mounts import Mount, read_only
-from eat.sandbox.output import Exit, Log, execute
+from eat.sandbox.output import Log, execute
 from eat.sandbox.tunnel import recorded
+from eat.tasks.handover import HANDOVER, pack, unpack
+from eat.tasks.scripts import eval_command
 from eat.threads import to_end
 from eat.workspace.survey import REWARD_FILES
 
-HANDOVER, TESTS = "/eat/handover", "/tests"
-PACK = f'cd / && tar -cf {HANDOVER}/artifacts.tar "$@" 2>/dev/null; :'
-UNPACK = f"[ ! -s {HANDOVER}/artifacts.tar ] || tar -xf {HANDOVER}/artifacts.tar -C / || exit\n"
-VERIFY = 'exec bash "$1"'
+TESTS = "/tests"
 
 
 class Stage:
@@ -35,8 +33,13 @@ class Stage:
     def __init__(self, judge: Judge, folder: Path, gpus: Sequence[Device]) -> None:
         self._own, self._folder, self._gpus = judge, folder, gpus
         view = copy.copy(judge.view)
-        # The image's services start once, and outlive an agent that is stopped.
-        opening = view.command(":") if view.environment.entrypoint else []
+        # The image's services start and are checked once, and outlive an agent that is stopped.
+        needs_opening = view.environment.image and (view.environment.entrypoint or view.task.package.healthcheck)
+        opening = view.command(":") if needs_opening else []
+        if opening:
+            view.task = msgspec.structs.replace(
+                view.task, package=msgspec.structs.replace(view.task.package, healthcheck="")
+            )
         view.environment = msgspec.structs.replace(view.environment, entrypoint=[])
         self._sandbox = Lasting(judge.sandbox, self._mounts, opening)
         self.judge = copy.copy(judge)
@@ -51,16 +54,20 @@ class Stage:
         verifier, limit_sec = judge.view.for_verifier(spec, refused.append), task.config.timeout_sec
         with Log(log_path, judge.redact) as log:
             if task.package.separate and judge.view.environment.image:
-                await self._pack(spec, log)
-                verifier = replace(verifier, mounts=[*verifier.mounts, self._place(HANDOVER, "handover")])
-                sandbox, argv = judge.sandbox, judge.view.command(UNPACK + VERIFY, task.eval_script, as_verifier=True)
+                await execute(self._sandbox, replace(spec, user=""), pack(task.package), log, timeout_sec=limit_sec)
+                await self.aclose()
+                self._sandbox = Lasting(judge.sandbox, lambda: [self._place(HANDOVER, "handover")])
+                as_root = replace(verifier, user="")
+                await execute(self._sandbox, as_root, unpack(task.package), log, timeout_sec=limit_sec)
+                view = judge.view
             else:
                 tests = self._place(TESTS, "tests").source
                 await to_end(shutil.copytree, judge.folder.judge / "tests", tests, dirs_exist_ok=True)
-                sandbox, argv = self._sandbox, self.judge.view.command(VERIFY, task.eval_script)
+                view = self.judge.view
+            argv = view.command('exec "$@"', *eval_command(task), as_verifier=True)
             if not self._clear_rewards():
                 return Evaluation(Result("malformed", reason="the agent left a reward file"), Habits(), 0, "")
-            ended: Exit = await execute(sandbox, verifier, argv, log, timeout_sec=limit_sec, on_stdout=printed.feed)
+            ended = await execute(self._sandbox, verifier, argv, log, timeout_sec=limit_sec, on_stdout=printed.feed)
         await self.aclose()
         result, _ = judge.verdict(ended, printed, self._folder)
         return Evaluation(result, Habits(), time.monotonic() - began, log.recent, recorded(refused))
@@ -75,13 +82,6 @@ class Stage:
     def _place(self, target: str, name: str) -> Mount:
         (self._folder / name).mkdir(exist_ok=True)
         return Mount(str(self._folder / name), target, "rw")
-
-    async def _pack(self, spec: Spec, log: Log) -> None:
-        task = self._own.task
-        paths = [path.lstrip("/") for path in (*task.package.artifacts, "/logs/artifacts")]
-        argv = ["bash", "-c", PACK, "eat", *paths]
-        await execute(self._sandbox, replace(spec, user=""), argv, log, timeout_sec=task.config.timeout_sec)
-        await self.aclose()
 
     def _clear_rewards(self) -> bool:
         files = [self._folder / "verifier" / name for name in REWARD_FILES]

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from eat.files import SYMLINK
 from eat.journal.events import Habits, Result
+from eat.sandbox.base import Spec
 from eat.tasks.model import Snapshot, Task
 from eat.text import brief, some
 from eat.workspace.repository import Entry
+from eat.workspace.stamps import Stamps, changed_since, stamp
 from eat.workspace.survey import REWARD_FILES
 
 
@@ -29,6 +31,15 @@ def inspect_tree(task: Task, snapshot: Snapshot, tree: Path, changes: Mapping[st
             if not (task.is_editable(target) or task.is_editable(target + "/")):
                 return _refuse(f"{path} is a symbolic link to a path that is not editable")
     return None
+
+
+def tampered(tree: Path, stamps: Stamps, spec: Spec) -> list[str]:
+    """The files that changed while `spec` ran."""
+    changed = changed_since(tree, stamps)
+    if spec.image and spec.user.partition(":")[0] not in ("", "0", "root"):
+        # The tree was lent to that user and given back, which moved the change time of every file.
+        return [path for path, now in stamp(tree, changed).items() if now[:-1] != stamps[path][:-1]]
+    return changed
 
 
 def check_habits(result: Result, habits: Habits, start: Habits) -> Result:

@@ -19,7 +19,7 @@ async def run_trial(
 ) -> Evaluation:
     """The command `argv`, if any, takes the agent's place."""
     async with judge.scratch() as scratch, aclosing(Stage(judge, scratch, devices)) as stage:
-        await to_end(judge.lay_out, judge.snapshot.commit, scratch / "tree", with_hidden=True)
+        await to_end(judge.trees.lay_out, judge.snapshot.commit, scratch / "tree", with_hidden=True)
         if argv:
             await act(stage.judge, scratch, argv, mounts, judge.task.package.agent_timeout_sec or ACT_SEC)
         return await stage.verify(seed, devices, None)

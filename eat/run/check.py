@@ -21,11 +21,12 @@ from eat.run.rehearsal import rehearse, score_start
 from eat.sandbox.mounts import Mount
 from eat.settings import Settings
 from eat.tasks.model import Task
+from eat.tasks.scripts import AS_HARBOR
 from eat.text import tail
 from eat.threads import to_end
 from eat.workspace.workspace import Workspace
 
-SOLVE = ("bash", "/solution/solve.sh")
+SOLVE = (*AS_HARBOR, "/solution/solve.sh")
 
 
 class Check(msgspec.Struct):

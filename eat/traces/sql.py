@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,8 @@ class Traces:
 
     def frame(self, query: str) -> "DataFrame":
         """The same as a pandas data frame, which needs the `frames` extra."""
+        if not find_spec("pandas"):
+            raise BadInput("Data frames need pandas, which is EAT's `frames` extra. Install it: pip install pandas")
         result = self.sql(query)
         with explained():
             return result.df()

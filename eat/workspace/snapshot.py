@@ -1,6 +1,5 @@
 """The start of a run: a parentless commit of the user's tree, and the judge's copy of what is hidden."""
 
-import codecs
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +9,7 @@ from eat.errors import BadInput
 from eat.files import SYMLINK, File, read_inside
 from eat.redact import Redactor
 from eat.tasks.model import Snapshot, Task, anchored, matcher
+from eat.tasks.scripts import unix_script
 from eat.text import some
 from eat.workspace.git import GitError, user_git
 from eat.workspace.repository import Repository
@@ -77,8 +77,5 @@ def _contents(source: Path, paths: list[str], redact: Redactor) -> Iterator[tupl
             raise BadInput(f"{source / path} can't be read. Make it readable, or add it to .gitignore.") from None
         if file is None:
             continue
-        data = redact(file.data)
-        if path.startswith("eat/") and path.endswith(".sh") and file.mode != SYMLINK:
-            # bash can't run them as Windows saves them.
-            data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-        yield path, File(file.mode, data)
+        is_script = path.startswith("eat/") and path.endswith(".sh") and file.mode != SYMLINK
+        yield path, File(file.mode, redact(unix_script(file.data) if is_script else file.data))

@@ -42,7 +42,7 @@ class View:
         self.needs = find_needs(task, settings.env, environ)
         self._source = Path(task.source)
         self.memory_bytes = settings.memory_mb << 20 if settings.memory_mb else total_memory() // 2
-        self._eval_memory_bytes = (settings.memory_mb or task.package.memory_mb or 0) << 20 or self.memory_bytes
+        self._users_memory_mb = settings.memory_mb
         carried = {path: self._source / path for path in self.carried.mounted}
         self.private = private_paths(task, environment, folder.path)
         self.machine, self.env = surroundings(
@@ -82,11 +82,14 @@ class View:
             scratch=scratch,
             memory_bytes=self.memory_bytes,
             cpus=cpus,
+            watched=self.task.config.clean_room,
             image=environment.image,
             user=self.task.package.agent_user or environment.user,
         )
         if environment.image and self.task.stateful:
-            return replace(spec, cwd=self._workdir(environment), mounts=[*spec.mounts, *mounts])
+            package = self.task.package
+            spec = replace(spec, memory_bytes=self._memory(package.agent_memory_mb), cpu_limit=package.agent_cpus)
+            return replace(spec, cwd=package.workdir or environment.workdir, mounts=[*spec.mounts, *mounts])
         # A worker shares these with its jobs. An eval keeps the image's own.
         is_new, own = not (scratch / "home").exists(), [] if with_hidden and environment.image else spec.own_folders
         for folder in own if is_new else ():
@@ -126,12 +129,14 @@ class View:
             env = {**environment.env, **self._own_env, **jobs_own, "EAT_PYTHON": PYTHON}
             spec = replace(spec, image=environment.image, mounts=[*runtime_mounts(), *around, *artifacts], env=env)
         spec = self.for_job(spec, refused, package.verifier_hosts)
+        workdir = package.verifier_workdir if package.own_environment else package.workdir
         return replace(
             spec,
-            cwd=self._workdir(environment) if self.task.packaged and environment.image else spec.cwd,
+            cwd=(workdir or environment.workdir) if self.task.packaged and environment.image else spec.cwd,
             env={**spec.env, **self.needs.verifier_env},
             user=package.verifier_user or environment.user,
-            memory_bytes=self._eval_memory_bytes,
+            memory_bytes=self._memory(package.memory_mb),
+            cpu_limit=package.cpus,
         )
 
     def furnish(self, tree: Path, *, with_hidden: bool = False) -> None:
@@ -153,8 +158,8 @@ class View:
             return ["bash", "-c", services + script, "eat", *arguments]
         return in_task_shell(self.task, services + self.task.package.healthcheck + script, *arguments)
 
-    def _workdir(self, environment: Environment) -> str:
-        return (self.task.package.workdir if environment is self.environment else "") or environment.workdir
+    def _memory(self, tasks_mb: int | None) -> int:
+        return (self._users_memory_mb or tasks_mb or 0) << 20 or self.memory_bytes
 
     def _carry(self, with_hidden: bool, *, small: bool) -> list[str]:
         paths = [*self.carried.mounted, *(self.carried.judge_only if with_hidden else ())]
