@@ -59,12 +59,13 @@ def opened(folder: Path) -> Iterator[int]:
 
 
 def _stamps(tree: Path, paths: Iterable[str]) -> list[Stamp]:
+    if not tree.exists():
+        return [() for _ in paths]
     found: list[Stamp] = []
-    with opened(tree.parent) as parent:
-        top = tree.name + "/"
+    with opened(tree) as top:
         for path in paths:
             try:
-                stat = os.lstat(top + path.removesuffix("/"), dir_fd=parent)
+                stat = os.lstat(path.removesuffix("/"), dir_fd=top)
                 found.append((stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
             except OSError:
                 found.append(())

@@ -101,9 +101,10 @@ def test_a_score_is_found_in_any_noise_however_the_pipe_cuts_it():
     [
         ({"reward.txt": b"0.5\n"}, 0.5),
         ({"reward.json": b'{"other": 9, "reward": 2}'}, 2),
+        ({"reward.json": b'{"reward": true}'}, 1),
         ({"reward.json": b'{"speedup": 3}', "reward.txt": b"3.0"}, 3),
         ({"reward.json": b'{"reward": 3}', "reward.txt": b"4"}, None),
-        *(({"reward.json": text}, None) for text in (b'{"reward": true}', b'{"reward": NaN}', b'{"a": 1, "b": 2}')),
+        *(({"reward.json": text}, None) for text in (b'{"reward": NaN}', b'{"a": 1, "b": 2}')),
         *(({"reward.json": text}, None) for text in (b"{}", b"{", b"[" * 50_000)),
         *(({"reward.txt": text}, None) for text in (b"", b"\xff", b"1" + b" " * 70_000)),
         ({}, None),
