@@ -105,7 +105,7 @@ def raise_funds(plan: Plan, supplies: Supplies) -> list[str]:
             if plan.trial_usd and plan.trial_usd < floor_usd(settings, prices):
                 share = dollars(plan.trial_usd)
                 said.append(f"Warning: {share} may not pay for one call of {contestant.label}. Raise --budget.")
-    problems.refuse()
+    Problems(text.removesuffix(" With --offline no model is used.") for text in problems).refuse()  # `eat run` has it.
     return list(dict.fromkeys(said))
 
 

@@ -14,6 +14,7 @@ from eat.benchmark.results import summarize
 from eat.benchmark.runner import Runner, claim
 from eat.benchmark.verified import only_verified
 from eat.cli.console import say
+from eat.cli.plan import end_dry_run
 from eat.cli.results import describe_trial, show_summary, which
 from eat.cli.settings import read_settings, split_names
 from eat.errors import BadInput, CannotGoOn, Problems
@@ -63,10 +64,12 @@ def benchmark(
         _require_same(plan, read_plan(traces_root() / run_id))
         return resume(run_id, None, settings.limits.budget_usd, parallel)
     share_out(plan)
-    lines = [*_describe(plan, supplies), *raise_funds(plan, supplies)]
+    lines = _describe(plan, supplies)
+    with problems.gather():
+        lines += raise_funds(plan, supplies)
     if dry_run:
-        say("\n".join([*lines, "Ready: leave out --dry-run to start."]))
-        return 0
+        return end_dry_run(lines, problems)
+    problems.refuse()
     with new_folder(run_id, name) as folder:
         plan.id = folder.path.name
         (folder.path / ".gitignore").write_text("*\n")
@@ -110,7 +113,7 @@ def _require_same(new: Plan, old: Plan) -> None:
 
 def _describe(plan: Plan, supplies: Supplies) -> list[str]:
     count = sum(not slot.trial.reference for slot in plan.slots())
-    agents = (each.label + f" ({each.model})" * bool(each.model) for each in plan.contestants)
+    agents = (f"{c.label} ({c.model})" if c.model and c.model not in c.label else c.label for c in plan.contestants)
     lines = [
         f"Tasks: {some((pairing.entry.id for pairing in plan.pairings), 12)}",
         f"Agents: {some(agents, 12)}",

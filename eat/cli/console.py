@@ -20,7 +20,7 @@ class _Console(Console):
 
 
 if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal's character set may lack what an agent writes.
-    sys.stdout.reconfigure(errors="replace")
+    sys.stdout.reconfigure(errors="backslashreplace")
 console = _Console(markup=False, emoji=False, highlight=False)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from eat.cli.console import say
 from eat.run.equipment import Equipment
 from eat.run.preflight import Plan
 from eat.sandbox.bwrap import Bubblewrap
@@ -79,6 +80,14 @@ def _reach(task: Task, settings: Settings) -> Iterator[str]:
     given = {"the variables": jobs.env, "the files": jobs.files, "a way to no hosts but": jobs.hosts}
     if any(given.values()):
         yield "Jobs get " + "; ".join(f"{what} {some(names, 12)}" for what, names in given.items() if names)
+
+
+def end_dry_run(lines: list[str], problems: list[str]) -> int:
+    say("\n".join(lines))
+    for problem in dict.fromkeys(problems):
+        say(f"Unmet: {problem}", "yellow")
+    say("\n".join(working_command(problems)) if problems else "Ready: leave out --dry-run to start.")
+    return 0
 
 
 def working_command(problems: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from eat.cli.console import say
 from eat.cli.live import watch
-from eat.cli.plan import describe_plan, working_command
+from eat.cli.plan import describe_plan, end_dry_run, working_command
 from eat.cli.settings import moved_to, read_prices, read_settings
 from eat.cli.status import summary
 from eat.errors import BadInput, CannotGoOn, Problems
@@ -128,12 +128,7 @@ async def _conduct(folder: RunFolder, equipment: Equipment, *, resumed: bool) ->
 def _dry_run(settings: Settings, problems: Problems) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         plan = asyncio.run(prepare(settings, RunFolder(Path(scratch, "run")), problems, dry=True))
-    for line in [*describe_plan(plan), *plan.remarks]:
-        say(line)
-    for problem in dict.fromkeys(problems):
-        say(f"Unmet: {problem}", "yellow")
-    say("\n".join(working_command(problems)) if problems else "Ready: leave out --dry-run to start.")
-    return 0
+    return end_dry_run([*describe_plan(plan), *plan.remarks], problems)
 
 
 def _detach(folder: RunFolder, equipment: Equipment) -> int:

@@ -73,3 +73,10 @@ def test_a_bad_config_is_refused(tmp_path, text):
 
 def test_no_two_names_share_a_folder():
     assert distinct(["a b", "A-b", "a b", "c"]) == ["a b", "A-b-2", "a b-3", "c"]
+
+
+def test_a_dry_run_shows_the_plan_without_a_key(bench, project):
+    bench.number("one")
+    output = bench.run("--agent", "claude-code", "--model", "sonnet,opus", "--budget", 4, "--dry-run")
+    assert "Trials: 2," in output and "$2.00 for each trial" in output and "Unmet: " in output
+    assert "With --offline" not in output and not project.traces.exists()

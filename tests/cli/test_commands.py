@@ -116,7 +116,7 @@ def test_a_slip_of_the_shell_is_bad_input(project, words, message):
 def test_a_terminal_that_lacks_a_character_still_gets_the_summary_and_a_next_step_that_works(project):
     project.env["PYTHONIOENCODING"] = "ascii"
     output = project.run(role("w", "echo 0 > src/b.txt; eat eval -m 'caf\u00e9'"), options=["--time", "7d"])
-    assert "caf?" in output and "Next:" in output
+    assert r"caf\xe9" in output and "Next:" in output
     folder = RunFolder(project.folder)
     state = read_state(folder.journal)
     state.ending.reason = "time"

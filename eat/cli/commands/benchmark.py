@@ -52,7 +52,7 @@ which = options(
 @machine
 @workers
 @option("--run-id", type=values.run_id, metavar="ID", help="The same command with the same ID resumes.")
-@option("--dry-run", is_flag=True, help="Print the plan, and start nothing.")
+@option("--dry-run", is_flag=True, help="Print the plan and what it lacks, and start nothing.")
 def benchmark(**given: Any) -> None:
     """Run agents on the tasks of ENV, and compare them.
 
