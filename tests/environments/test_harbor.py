@@ -37,6 +37,26 @@ TASKS = {
         "> /logs/verifier/reward.json\n"
         "echo 7 > /logs/verifier/reward.txt",
     },
+    "files copied into a ready image, a ceiling on cores, and scripts that name their interpreter": {
+        "task.toml": f'[environment]\ndocker_image = "{BASE}"\nworkdir = "/srv"\ncpus = 0.5\nstorage_mb = 10240\n'
+        '[environment.healthcheck]\ncommand = "test ! -e /srv/done"\nretries = 1\n[verifier]\nrestart = true\n',
+        "environment/given.txt": "",
+        "solution/solve.sh": "#!/usr/bin/env sh\n[ -z $BASH_VERSION ] && mv given.txt $DEBIAN_FRONTEND && touch done",
+        "tests/.harborignore": "*.md\n",
+        "tests/notes.md": "",
+        "tests/test.sh": "#!/bin/bash -f\n[[ $- = *f* && -e noninteractive && ! -e /tests/notes.md ]] && touch $0 && "
+        "cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us | grep ^50000 "
+        '&& ok=true\necho "{\\"reward\\": ${ok:-false}}" > /logs/verifier/reward.json; exit 255',
+    },
+    "a folder that replaces the verifier's, with its own user, folder and variables": {
+        "task.toml": 'artifacts = [{source = "srv/out", exclude = ["*.o"]}, "/app/n"]\n'
+        '[environment]\nenv = {MINE = "1"}\n[verifier]\nuser = "agent"\n[verifier.environment]\nworkdir = "/srv"\n',
+        "environment/Dockerfile": FROM + "RUN mkdir -p /srv/out /app; touch /srv/out/old\n",
+        "solution/solve.sh": "cd /srv/out; mv old new; touch a.o /app/n",
+        "tests/Dockerfile": FROM + "COPY test.sh /tests/\nRUN mkdir -p /srv/out; touch /srv/out/old; "
+        "echo crew:x:77:agent >> /etc/group\n",
+        "tests/test.sh": f'[ "$(ls out) $MINE $(id -Gn)" = "new  agent crew" ] && ls /app/n {REWARD}',
+    },
 }
 
 
@@ -90,6 +110,19 @@ def test_a_failed_build_and_a_missing_engine_are_explained(project, harbor):
     project.env["DOCKER_HOST"] = f"unix://{project.base}/none.sock"
     assert "needs Docker. Docker can't be used here" in project.eat("eval", task, status=2)
     assert "Use --sandbox docker" in project.eat("eval", task, "--sandbox", "bwrap", status=2)
+
+
+def test_buildkit_is_used_where_docker_has_it_and_is_named_where_not(project, harbor):
+    """Debian's `docker` has BuildKit built in. One from version 23 on fails without its plugin."""
+    steps = "COPY --chmod=755 say /\nRUN --mount=type=bind,target=/given /say > /n\nWORKDIR /app\n"
+    files = {"task.toml": 'artifacts = ["/app"]', "environment/say": "cat /given/n", "environment/n": "3"}
+    test = "cp /n /tests/made && ! touch /tests/test.sh && cp /tests/made /logs/verifier/reward.txt"
+    task = harbor(files | {"environment/Dockerfile": FROM + steps, "tests/test.sh": test})
+    path, lacking = project.env["PATH"], write_task(project.base / "tools", {"docker": "#!/bin/sh\nexit 1"})
+    project.env["PATH"] = f"{lacking}:{path}"
+    assert "`COPY --chmod=755 say /` needs BuildKit" in project.eat("eval", task, status=1)
+    project.env["PATH"] = f"/usr/bin:{path}"
+    assert "scores 3" in project.eat("eval", task)
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import pytest
 
 from eat.sandbox.tunnel import is_allowed, public_address
 from tests.support.gym import bare_layout, published_layout, write_task
-from tests.support.project import role, wait_for
+from tests.support.project import EVAL, role, wait_for
 from tests.support.services import require
 
 SSHD = "/usr/sbin/sshd"
@@ -146,12 +146,13 @@ def test_a_clean_room_shows_only_its_references(project, hub, upstream, sandbox,
 
 
 def test_a_clean_room_in_a_users_repository(project):
+    """Binding to an address first shows that the sandbox's own loopback has it."""
+    knock = "import socket as s; s.socket().bind(('192.0.2.1', 0)); s.socket().connect_ex(('192.0.2.1', %d))"
+    knock = f'"$EAT_PYTHON" -ISc "{knock}"\n'
     write_task(project.base, {"papers/a.txt": "a-paper\n", "project/old/kernel.txt": "old-code\n"})
     settings = 'editable = ["src/**"]\nclean_room = true\nreferences = ["../papers"]\nforbidden = ["./old", "click"]\n'
-    project.commit({"eat/task.toml": settings})
-    said = run(
-        project,
-        ".",
-        'cat /refs/papers/a.txt old/*; git show HEAD:old/kernel.txt; "$EAT_PYTHON" -c "from click import echo"',
-    )[1]
+    project.commit({"eat/task.toml": settings, "eat/eval.sh": knock % 1 + EVAL})
+    look = 'cat /refs/papers/a.txt old/*; git show HEAD:old/kernel.txt; "$EAT_PYTHON" -c "from click import echo"'
+    _, said, refused = run(project, ".", f"{look}; {knock % 2}eat gpu -- {knock % 3}echo 2 > src/a.txt")
+    assert refused == {("judge", "192.0.2.1:1"), ("1-w", "192.0.2.1:2"), ("1-w", "192.0.2.1:3")}
     assert "a-paper" in said and "old-code" not in said and "ImportError" in said

@@ -140,6 +140,11 @@ def test_a_script_is_the_same_however_it_was_saved(encoding, end):
     assert unix_script(script.replace("\n", end).encode(encoding)) == script.encode()
 
 
+def test_an_eval_saved_as_utf_16_with_cr_alone_scores(project):
+    (project.path / "eat/eval.sh").write_bytes("# Mine\recho SCORE: 4\r".encode("utf-16"))
+    assert "scores 4" in project.eat("eval")
+
+
 def test_a_script_keeps_its_archive_and_a_cr_inside_a_line():
     for data in (b"tail -c 4 $0\n\0\r\n\xff", b"printf 'a\rb'\necho\n"):
         assert unix_script(data) == data
