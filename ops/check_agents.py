@@ -66,8 +66,9 @@ def check(agent: str, model: str, options: argparse.Namespace, folder: Path) -> 
 
 
 def models_of(agent: str, *, every: bool) -> list[str]:
-    providers = AGENTS[agent].needs.providers
-    models = [provider.default_model for provider in providers] + [f"openai/{COMPATIBLE}"] * (OPENAI in providers)
+    needs = AGENTS[agent].needs
+    models = [needs.default_model, *(provider.default_model for provider in needs.providers[1:])]
+    models += [f"openai/{COMPATIBLE}"] * (OPENAI in needs.providers)
     return models if every else models[:1]
 
 

@@ -51,6 +51,12 @@ class Needs(NamedTuple):
     """Where it does so."""
     solution: bool = False
     """Whether it is shown the task's own solution."""
+    model: str = ""
+    """Its default, where its first service's own won't do."""
+
+    @property
+    def default_model(self) -> str:
+        return self.model or self.providers[0].default_model
 
 
 class Agent(Protocol):

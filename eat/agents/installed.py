@@ -29,6 +29,7 @@ class Installed(msgspec.Struct, forbid_unknown_fields=True):
     script: str
     providers: list[str] = []
     env: dict[str, str] = {}
+    model: str = ""
     own_key: str = ""
     hosts: tuple[str, ...] = ()
 
@@ -36,7 +37,14 @@ class Installed(msgspec.Struct, forbid_unknown_fields=True):
     def needs(self) -> Needs:
         by_name = {provider.name: provider for provider in PROVIDERS}
         providers = tuple(by_name[name] for name in self.providers)
-        return Needs(providers, program=self.program, install=self.install, own_key=self.own_key, hosts=self.hosts)
+        return Needs(
+            providers,
+            program=self.program,
+            install=self.install,
+            own_key=self.own_key,
+            hosts=self.hosts,
+            model=self.model,
+        )
 
     def problem(self, role: Role) -> str | None:
         return None if role.prompt.strip() else "needs a `prompt`"

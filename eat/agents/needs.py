@@ -17,9 +17,9 @@ def needs_model(settings: Settings) -> bool:
 
 def model_of(role: Role, settings: Settings) -> str:
     """Its own, else the first of the run's that its agent can use, else its agent's default."""
-    providers = agent_of(role).needs.providers
-    usable = (model for model in settings.models if provider_of(model) in providers)
-    return role.model or next(usable, providers[0].default_model)
+    needs = agent_of(role).needs
+    usable = (model for model in settings.models if provider_of(model) in needs.providers)
+    return role.model or next(usable, needs.default_model)
 
 
 def unmet_needs(role: Role, settings: Settings, payment: str | None, environ: Mapping[str, str]) -> list[str]:
@@ -40,7 +40,7 @@ def unmet_needs(role: Role, settings: Settings, payment: str | None, environ: Ma
             able = ", ".join(name for name, agent in AGENTS.items() if provider in agent.needs.providers)
             unmet.append(
                 f"Role `{role.name}`: {role.agent} can't use `{model}`. "
-                f"Give it a model such as {needs.providers[0].default_model}, or choose from these agents: {able}."
+                f"Give it a model such as {needs.default_model}, or choose from these agents: {able}."
             )
         elif provider is ANTHROPIC and payment not in (None, "api-key") and not needs.reports_usage:
             unmet.append(

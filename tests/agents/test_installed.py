@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from eat.agents.needs import unmet_needs
+from eat.agents.needs import model_of, unmet_needs
 from eat.agents.programs import find_program, program_mounts
 from eat.gateway.transcript import read_transcript, turns
 from eat.sandbox.mounts import Mount, read_only
@@ -140,6 +140,11 @@ def test_a_cli_that_exits_0_after_a_refused_call_has_failed(project, server):
     project.run({"name": "w", "agent": "goose", "prompt": "Work."}, options=[*BUDGET, "--off", "review"])
     [ended] = project.events("WorkerEnded")
     assert ended["ending"] == "failed" and "prompt is too long" in ended["report"]
+
+
+def test_an_agent_without_responses_gets_a_model_that_takes_its_tools():
+    models = [model_of(Role("a", agent=agent), Settings(".")) for agent in ("grok-cli", "codex")]
+    assert models == ["gpt-5.2", GPT]
 
 
 def test_a_program_is_found_by_any_of_its_names():

@@ -169,10 +169,10 @@ def test_a_refusal_in_the_stream_means_what_its_status_would(error, status):
         assert (reply.unbilled, reply.error[0]) == (status, status or 502)
 
 
-def test_chat_usage_counts_without_a_finish_reason_and_with_a_token_both_read_and_written():
+def test_a_token_that_is_counted_as_both_read_and_written_is_booked_once():
     details = {"cached_tokens": 60, "cache_write_tokens": 100}
     counts = {"prompt_tokens": 100, "completion_tokens": 5, "prompt_tokens_details": details}
-    reply = read(chat(), stream([{"choices": [{"delta": {"content": "Hi"}}]}, {"choices": [], "usage": counts}]))
+    reply = read(chat(), sse({"choices": [{"message": {}}], "usage": counts}))
     assert reply.complete and reply.usage == Usage(cache_write=40, cache_read=60, output=5)
 
 

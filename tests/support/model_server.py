@@ -21,8 +21,8 @@ KEY = "sk-ant-made-up-0123456789abcdef"
 OTHER_KEYS = {"authorization": "sk-proj-made-up-fedcba9876543210", "x-goog-api-key": "AIza-made-up-0011223344556677"}
 # Dollars per million input, output and cache-read tokens. A write costs 1.25 times the input, or twice for an hour.
 PRICES = {"claude-sonnet-5-6": (2, 10, 0.1), "claude-opus-5-6": (4, 20, 0.2), "claude-fable-5-2": (8, 40, 0.2)}
-GPT, GEMINI = "gpt-6.2-sol", "gemini-4-hydrogen"
-OTHER_PRICES = {GPT: (2, 10, 0.1), GEMINI: (1.5, 7.5, 0.075)}
+GPT, OLDER_GPT, GEMINI = "gpt-6.2-sol", "gpt-5.2", "gemini-4-hydrogen"
+OTHER_PRICES = {GPT: (2, 10, 0.1), OLDER_GPT: (1.75, 14, 0.175), GEMINI: (1.5, 7.5, 0.075)}
 GPT_LONG_CONTEXT = 272_000  # Above it, input costs twice as much and output half as much again.
 
 
@@ -228,7 +228,7 @@ class ModelServer:
                 wire.error(reply.status, reply.message), status=reply.status, headers=reply.headers
             )
         message = self._message(request, reply)
-        if not wire.writes_cache:
+        if not wire.writes_cache or message["model"] == OLDER_GPT:
             message["usage"]["input_tokens"] += message["usage"].pop("cache_creation_input_tokens", 0)
         self._charge(message["model"], message["usage"], wire.surcharge(body))
         if request.body["stream"]:

@@ -83,8 +83,8 @@ class ChatReply(OpenAIReply):
             self._has_output = True
             self._ended |= bool(choice.get("finish_reason")) or "message" in choice
             self._extend(choice.get("message") or choice.get("delta") or {})
-        # Some servers put a running count in every chunk. Only the last has no choice.
-        if event.get("usage") and (self._ended or (self._has_output and not event.get("choices"))):
+        # Some servers put a running count in every chunk.
+        if event.get("usage") and self._ended:
             self._count(event["usage"], "prompt_tokens", "completion_tokens")
 
     def _extend(self, delta: dict[str, Any]) -> None:
