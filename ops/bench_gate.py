@@ -17,6 +17,7 @@ WORLDS = {
     "on four devices": (World(devices=4), (0, 3)),
     "best of 10 nominated": (World(tries=10), (0,)),
     "5% of evals stall": (World(stalls=0.05), (0, 2, 3, 10)),
+    "after a tenfold gain": (World(leap=10), (0, 3)),
     "seed noise 10 times larger": (World(seed_sigma=20), (0, 3, 10)),
     "whole scores, sigma 1": (World(sigma=1, score=round), (0, 3, 10)),
     "score is a coin toss": (World(sigma=0.2, score=int), (0,)),
@@ -42,7 +43,9 @@ def main() -> int:
     options, missed = parser.parse_args(), False
     with ProcessPoolExecutor() as pool:
         rows = {
-            (name, sigmas): [pool.submit(tally, world, sigmas * world.sigma, options.count, n) for n in (1, 25)]
+            (name, sigmas): [
+                pool.submit(tally, world, sigmas * world.sigma * world.leap, options.count, n) for n in (1, 25)
+            ]
             for name, (world, gains) in WORLDS.items()
             for sigmas in gains
         }

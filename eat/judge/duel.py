@@ -8,6 +8,7 @@ from statistics import NormalDist, fmean, median, stdev
 from typing import NamedTuple
 
 from eat.journal.events import Decided, NoiseLearned
+from eat.journal.state import RunState
 
 MAX_PAIRS = 12
 ALPHA_PER_LOOK = 0.001
@@ -19,10 +20,13 @@ Most of the risk is spent on the third pair, so that a great gain needs no fourt
 """
 MAX_BORROWED = 24
 """Only recent repeats are borrowed, since noise changes as the score does."""
+LEAP = 100
+"""Nor are those that the champion has left behind by so many of their deviations."""
 UNLIKE = 5.0
 """This many deviations away, a pair is a stall, and a challenger's scatter is its own and can borrow nothing."""
 WORTH_PURSUING = 1.0
 """A duel is given up once a gain of this many standard deviations of a difference has become unlikely."""
+TRUSTED_FREEDOM = 3
 SIGN_TEST_PAIRS = 7
 STALL_PAIRS = 7
 """Among fewer pairs, a stall can't be told from the scatter of a noisy challenger."""
@@ -35,6 +39,11 @@ class Noise(NamedTuple):
 
     deviation: float = 0
     freedom: int = 0
+
+    @property
+    def trusted(self) -> float:
+        """Zero if it rests on too little, as just after a leap."""
+        return self.deviation if self.freedom >= TRUSTED_FREEDOM else 0
 
 
 def difference(new: float, old: float) -> float:
@@ -62,11 +71,16 @@ def without_stalls(values: Sequence[float], deviation: float) -> Sequence[float]
 def recent_noise(repeats: Sequence[NoiseLearned | Decided]) -> Noise:
     groups: list[Sequence[float]] = []
     steps: list[float] = []
+    moved = 0.0
     for repeat in reversed(repeats):
         if isinstance(repeat, Decided):
-            groups.append([difference(*pair) for pair in repeat.pairs])
-        elif repeat.scores:
-            groups.append([score * math.sqrt(2) for score in repeat.scores])  # A difference holds two evals' noise.
+            group = [difference(*pair) for pair in repeat.pairs]
+        else:
+            group = [score * math.sqrt(2) for score in repeat.scores]  # A difference holds two evals' noise.
+        if group and not 0 < LEAP * (max(group) - min(group)) / 2 < moved:
+            groups.append(group)
+        if isinstance(repeat, Decided) and repeat.promoted:
+            moved += abs(fmean(group))
         steps = [abs(one - other) for group in groups for one, other in pairwise(group)]
         if len(steps) >= MAX_BORROWED:
             break
@@ -78,9 +92,10 @@ def recent_noise(repeats: Sequence[NoiseLearned | Decided]) -> Noise:
     return pooled([part for part in parts if part.deviation <= UNLIKE * usual])
 
 
-def eval_noise(repeats: Sequence[NoiseLearned | Decided]) -> float:
-    """The standard deviation of one score."""
-    return recent_noise(repeats).deviation / math.sqrt(2)
+def eval_noise(state: RunState, score: float | None = None) -> float:
+    """The standard deviation of one reading of the champion. At a greater `score` it is taken to grow in proportion."""
+    deviation, level = recent_noise(state.repeats).deviation / math.sqrt(2), abs(state.champion.score or 0)
+    return deviation * max(abs(score) / level, 1) if score and level > UNLIKE * deviation else deviation
 
 
 @dataclass
@@ -125,7 +140,7 @@ class Duel:
         stands_alone = count > 1 and _chance(mean, count, own) < ALPHA_ALONE_EARLY.get(count, ALPHA_ALONE)
         if stands_alone and _chance(mean, count, noise) < ALPHA_PER_LOOK:
             return True
-        usual = min(noise.deviation, self.noise.deviation or math.inf)
+        usual = min(noise.deviation, self.noise.trusted or math.inf)
         error = noise.deviation / math.sqrt(count)
         hopeless = mean + quantile(noise.freedom, 0.95) * error < WORTH_PURSUING * usual
         return False if hopeless or last_chance else None

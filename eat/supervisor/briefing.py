@@ -10,6 +10,7 @@ from eat.journal.events import Usage
 from eat.journal.state import RunState, Worker
 from eat.judge.duel import eval_noise
 from eat.supervisor.base import Room
+from eat.text import dollars
 
 MAX_CHARS = 20_000
 """Under 8,000 tokens even at two and a half characters a token."""
@@ -51,11 +52,10 @@ def briefing(
         state=state,
         task=state.task,
         room=room,
-        noise=eval_noise(state.repeats),
+        noise=eval_noise(state),
         models=_price_list(
             (settings.models or [*ALIASES]) if settings.uses("model-choice") else [settings.model], prices
         ),
-        typical_usd=100 * prices.of(settings.model).cost(TYPICAL_CALL),
         endings=ENDINGS,
         latest=latest,
         changes=changes or {},
@@ -80,12 +80,12 @@ def _price_list(models: list[str], prices: Prices) -> list[str]:
     rows = []
     for model in models[:8]:
         try:
-            rates = prices.of(model).rates()
+            tariff = prices.of(model)
         except UnknownModel:
             continue
-        rows.append(
-            f"{model} " + " / ".join(f"{rate * 1e6:.3g}" for rate in (rates.input, rates.cache_read, rates.output))
-        )
+        rates = tariff.rates()
+        listed = " / ".join(f"{rate * 1e6:.3g}" for rate in (rates.input, rates.cache_read, rates.output))
+        rows.append(f"{model} {listed} ({dollars(100 * tariff.cost(TYPICAL_CALL))})")
     return rows
 
 

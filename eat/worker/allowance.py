@@ -45,6 +45,12 @@ class Allowance:
         enough = max(min(WARNING_SHARE * self._given_sec, LONGEST_WARNING_SEC), 2 * self._state.first.eval_sec)
         return self.left_sec is not None and self.left_sec < min(enough, self._given_sec / 2)
 
+    def rest(self) -> str:
+        """Only of the limits that the role has."""
+        usd = dollars(self.left_usd) if self._worker.role.budget_usd else ""
+        left = " and ".join(filter(None, [usd, "" if self.left_sec is None else duration(max(self.left_sec, 0))]))
+        return f" You have {left} left." if left else ""
+
     def warning(self) -> str | None:
         tally = self._state.spend.payers[self._worker.id]
         if self.time_is_short:

@@ -92,11 +92,12 @@ class Commands:
     def _standing(self) -> str:
         best = self._state.best(self._worker.candidates)
         yours = f"Your best is {number(best.result.score)} ({best.short}). " if best else ""
-        noise = f" Readings vary by about {sd:.2g}." if (sd := eval_noise(self._state.repeats)) else ""
-        return f"{yours}The champion has {number(self._state.champion.score)}.{noise}"
+        sd = eval_noise(self._state, best.result.score if best else None)
+        noise = f" Readings vary by about {sd:.2g}." if sd else ""
+        return f"{yours}The champion has {number(self._state.champion.score)}.{noise}{self._allowance.rest()}"
 
     async def _show(self, caller: Caller, result: Result, log: str) -> None:
-        path = self._scorer.judge.folder.path / log
+        path, shown = self._scorer.judge.folder.path / log, ""
         if self._state.task.shows_log and path.is_file():
             output = path.read_bytes()
             repeated = ("SCORE:", "METRIC ") if result.score is not None else ()
@@ -106,8 +107,8 @@ class Commands:
                 caller.say(shown)
             if len(shown) < len(plain(rest).strip()) or len(result.metrics) > SHOWN_METRICS:
                 caller.say(f"The full log: {await caller.attach(path.name, output)}")
-        if result.metrics:
-            caller.say(f"Metrics: {some((f'{name} {x:.4g}' for name, x in result.metrics.items()), SHOWN_METRICS)}")
+        if metrics := [f"{name} {x:.4g}" for name, x in result.metrics.items() if not _has_row(shown, name, x)]:
+            caller.say(f"Metrics: {some(metrics, SHOWN_METRICS)}")
 
     async def _tune(self, caller: Caller, names: list[str], trials: int, method: str) -> int:
         summary = await tune(
@@ -160,6 +161,11 @@ class Commands:
     async def _help(self, caller: Caller) -> int:
         caller.say(USAGE)
         return 0
+
+
+def _has_row(log: str, metric: str, value: float) -> bool:
+    """Whether a table in the log, such as a kernel eval's, already gives the metric."""
+    return any(words[:1] == [metric] and f"{value:.2f}x" in words for words in map(str.split, log.splitlines()))
 
 
 def _conclude(caller: Caller, name: str, result: Result, left_out: list[str], remarks: list[str]) -> int:

@@ -47,7 +47,7 @@ async def tune(
         score = measured.result.score
         done, failures = done + 1, failures + (score is None)
         search.tell(None if score is None else state.task.sign * score)
-        margin = 0 if changes else eval_noise(state.repeats)
+        margin = 0 if changes else eval_noise(state, best)
         if score is not None and (best is None or state.task.sign * (score - best) > margin):
             await caller.write(edited)
             best, changes = score, some((f"{knob.name}={value}" for knob, value in settings if value != knob.value), 12)

@@ -29,6 +29,8 @@ class World:
     seed_sigma: float = 0
     """Noise that comes from the seed, and so is the same for both of a pair."""
     challenger_sigma: float | None = None
+    leap: float = 1
+    """Before the challengers that are counted, one multiplies the score by this, and the noise with it."""
     earlier: int = 0
     """Challengers with no gain and the usual noise, which the gate has met before those that are counted."""
     score: Callable[[float], float] = float
@@ -72,7 +74,8 @@ class Run(Scorer):
 
     def draw(self, commit, seed):
         world, rng = self.world, self.rng
-        value = rng.gauss(self.levels[commit], self.sigmas.get(commit) or world.sigma)
+        usual = world.sigma * (1 if commit == START else world.leap)
+        value = rng.gauss(self.levels[commit], self.sigmas.get(commit) or usual)
         if rng.random() < world.stalls:
             value -= world.sigma * rng.uniform(*world.stall_sigmas)
         if world.seed_sigma:
@@ -110,6 +113,8 @@ class Run(Scorer):
 async def begin(world, seed=0, review=None):
     run = Run(world, seed, review)
     await run.gate.learn_noise()
+    while world.leap > 1 and run.state.champion.candidate is run.state.start:
+        await run.challenge(100 * (world.leap - 1))
     for _ in range(world.earlier):
         await run.challenge(0)
     return run

@@ -2,11 +2,14 @@ import math
 import random
 from statistics import fmean
 
+import pytest
 from pytest import approx
 from scipy import stats
 
 from eat.journal.events import Decided, NoiseLearned
-from eat.judge.duel import MAX_PAIRS, SIGN_TEST_PAIRS, Duel, Noise, interval, recent_noise
+from eat.journal.state import RunState
+from eat.judge.duel import MAX_PAIRS, SIGN_TEST_PAIRS, Duel, Noise, eval_noise, interval, recent_noise
+from tests.support.journals import START, first_event
 
 
 def fight(pairs, noise, earlier=(101, 100)):
@@ -73,3 +76,20 @@ def test_the_interval_is_students():
 def test_equal_gains_are_exact_only_where_no_noise_is_known():
     assert interval([1, 1, 1, 1], Noise(0, 1)) == (1, 1)
     assert interval([1, 1, 1, 1], Noise(1, 3))[0] < 0
+
+
+@pytest.mark.parametrize(
+    ("scores", "at", "expected"),
+    [
+        ([0.99, 1, 1.01], 1, 0.01),
+        ([0.99, 1, 1.01], 12, 0.12),
+        ([0.99, 1, 1.01], 0.1, 0.01),
+        ([0.99, 1, 1.01], None, 0.01),
+        ([-0.009, 0.001, 0.011], 12, 0.01),
+        ([], 12, 0),
+    ],
+)
+def test_the_noise_that_agents_are_told_of_grows_with_a_speedup(scores, at, expected):
+    state = RunState(first_event(start_score=fmean(scores or [1])))
+    state.apply(NoiseLearned(START, scores))
+    assert eval_noise(state, at) == approx(expected)

@@ -197,3 +197,8 @@ def test_only_a_jump_is_reviewed_and_a_broken_rule_voids_it():
 
     assert play(EXACT, scenario, review=review).state.champion.score == 325
     assert reviewed == [325, 5325]
+
+
+def test_the_calm_of_the_start_is_forgotten_after_a_leap():
+    found = tally(World(leap=10), 0, 1000, 1)
+    assert found.promoted <= 0.012 and found.mean_pairs < 6

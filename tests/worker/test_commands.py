@@ -12,16 +12,19 @@ TUNABLE = {
 
 
 def test_eval_shows_the_result_and_exits_1_without_a_score(project):
-    project.commit({"eat/eval.sh": f"seq 1000; echo 'METRIC speed: 2.5'\n{EVAL}"})
+    project.commit(
+        {"eat/eval.sh": f"seq 998; echo 'row 3.00x'; echo 'METRIC row: 3'; echo 'METRIC speed: 2.5'\n{EVAL}"}
+    )
     work = """
         echo 2 > src/a.txt; echo notes > NOTES; eat eval -m two; echo "status $?"; wc -l < /tmp/eat-*.log
         eat eval | grep Unchanged
         echo x > src/a.txt; eat eval >/dev/null; echo "status $?"
         eat evaluate; echo "status $?"
     """
-    project.run(role("w", work))
+    project.run(role("w", work, minutes=30))
     output = project.output("1-w")
-    parts = ("speed 2.5", "Left out, as not editable or compiled: NOTES", "SCORE: 2\nstatus 0\n1002", "Unchanged since")
+    assert "row 3.00x\n" in output and "Metrics: speed 2.5\n" in output
+    parts = ("min left.", "Left out, as not editable or compiled: NOTES", "SCORE: 2\nstatus 0\n1002", "Unchanged since")
     assert [part for part in (*parts, "status 1", "eat restore COMMIT", "status 2") if part not in output] == []
     assert len(output.splitlines()) < 50
     assert [(c["outcome"], c["promoted"]) for c in project.status()["candidates"]] == [
