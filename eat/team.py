@@ -35,7 +35,7 @@ class Role(Struct, forbid_unknown_fields=True, omit_defaults=True):
     budget_usd: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     minutes: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     gpus: Annotated[
-        int, Meta(description="GPUs held for the role's whole life. Evals and `eat gpu` need none.", ge=0)
+        int, Meta(description="GPUs held for the role's whole life. Evals and profiling need none.", ge=0)
     ] = 0
     start_from: Annotated[str, Meta(description="`champion`, `start`, a candidate's commit or a role in `after`.")] = (
         "champion"
