@@ -12,6 +12,7 @@ import torch
 from eat.kernels.contestant import charged
 from eat.kernels.freezer import Usage
 from tests.kernels.evals import HONEST, SOFTMAX, evaluate, run_script
+from tests.support.project import EVAL, role
 
 DOCS = Path(__file__).parents[2] / "docs/kernels.md"
 
@@ -58,6 +59,14 @@ def test_only_the_baseline_has_the_cache_that_outlasts_the_eval(tmp_path):
     source = f"assert not os.path.exists({str(kept)!r})\nrun = solve"
     assert evaluate(tmp_path, source, settings={"kept_cache": kept}, sandboxed=True, baseline=baseline).score > 0
     assert list(kept.rglob("binary"))
+
+
+def test_a_run_keeps_a_cache_for_its_evals_and_not_for_its_workers(project):
+    evaluation = 'echo >> "$EAT_KEPT_CACHE/evals"; echo "METRIC evals: $(wc -l < "$EAT_KEPT_CACHE/evals")"\n' + EVAL
+    project.commit({"eat/eval.sh": evaluation, "eat/task.toml": 'editable = ["src/**"]\nkeeps_cache = true\n'})
+    project.run(role("w", "echo 2 > src/a.txt; eat gpu -- sh -c 'test -e /eat/kept || echo unseen'"))
+    assert max(event["result"]["metrics"]["evals"] for event in project.events("Measured")) > 2
+    assert project.output("1-w") == "unseen\n"
 
 
 def test_prepare_runs_once_for_each_workload_and_sees_only_fixed_inputs(tmp_path):
