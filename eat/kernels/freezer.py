@@ -70,7 +70,9 @@ class Freezer:
         _send(self._members, signal.SIGCONT)
 
     def kill(self) -> None:
-        self._found_new_members()
+        # A process that still ran could start another after the census, as a sandbox does while it is set up.
+        with suppress(Rejected):
+            self.freeze()
         _send(self._members, signal.SIGKILL)
 
     def _cpu_ns(self) -> dict[int, int]:

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import statistics
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 import torch
 
 from eat.kernels.contestant import charged
-from eat.kernels.freezer import Usage
+from eat.kernels.freezer import Freezer, Usage
 from tests.kernels.evals import HONEST, SOFTMAX, evaluate, run_script
 from tests.support.project import EVAL, role
 
@@ -126,6 +127,15 @@ def test_a_reference_that_imports_the_candidate_is_a_fault_of_the_eval(tmp_path)
     report = evaluate(tmp_path, HONEST, reference=reference)
     assert report.status == 1
     assert "It imports kernel.py" in report.text and "SCORE" not in report.text
+
+
+def test_a_tree_that_is_still_growing_is_ended_whole():
+    with subprocess.Popen(
+        ["sh", "-c", "echo; for n in $(seq 200); do sleep 900 & done; wait"], stdout=subprocess.PIPE
+    ) as root:
+        root.stdout.readline()
+        Freezer(root.pid).kill()
+        assert root.communicate(timeout=60)[0] == b"", "a survivor would hold the pipe open"
 
 
 def test_documented_eval_works_and_its_candidate_reaches_no_reference_seed_or_verdict(tmp_path):
