@@ -128,13 +128,12 @@ class Gateway:
             return refusal(404, f"EAT: this run has no {route.provider.key_variable} to serve that with.")
         body = await http.read()
         try:
-            request = route.request(body, model) if route.request else None
-            if request is None or route.is_free:
-                return await upstream.count(http, body)
-            state = self.ledger.state
+            request, state = route.request(body, model), self.ledger.state
             if request.web and not state.task.reads_web(state.settings.allow_hosts):
                 payer.refuse_connection(request.web, self.ledger.journal)
                 return refusal(400, f"EAT: this run may not read the web, so `{request.web}` can't be used.")
+            if route.is_free:
+                return await upstream.count(http, body)
             await upstream.health.wait()
             tariff = self.prices.at(route.provider, request.model)
             return await self._admit(_Call(http, payer, upstream, request, tariff))

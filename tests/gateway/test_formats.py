@@ -21,6 +21,7 @@ LOOK = Reply([*say("Looking.").content, *bash("ls 'gr\u00fc\u00df'").content])
 ARGUMENTS = {"command": "ls 'gr\u00fc\u00df'"}
 PICTURE = "data:image/png;base64,AAAA"
 LONG_CACHE = {"text": "Hi", "prompt_cache_breakpoint": {"mode": "explicit", "ttl": "12h"}}
+LINKED = {"type": "image", "source": {"type": "url", "url": "https://a.test/b"}}
 COUNT = f"/v1beta/models/{GEMINI}:countTokens"
 
 
@@ -215,6 +216,8 @@ def test_a_small_picture_is_reserved_for_its_tokens_and_stored_as_an_image(play,
         (message([{"type": "document", "source": {"type": "url", "url": "https://a.test/b"}}]), "document by URL"),
         (chat([{"type": "image_url", "image_url": {"url": "https://a.test/b"}}]), "image by URL"),
         (responses([{"type": "input_file", "file_url": "https://a.test/b"}]), "file by URL"),
+        (message([{"type": "document", "source": {"type": "content", "content": [LINKED]}}]), "image by URL"),
+        (Call("/v1/messages/count_tokens", {"messages": [{"role": "user", "content": [LINKED]}]}), "image by URL"),
         (chat([{"type": "image_url", "image_url": {"detail": "low", "url": "https://a.test/b"}}]), "image by URL"),
         (chat([{"type": "file", "file": {"file_data": "https://a.test/b"}}]), "file by URL"),
     ],

@@ -14,14 +14,14 @@ class Route(NamedTuple):
     provider: Provider
     path: str
     """A pattern."""
-    request: type[Request] | None = None
+    request: type[Request]
     is_free: bool = False
     """As counting tokens is."""
 
 
 ROUTES = (
     Route(ANTHROPIC, "/v1/messages", messages.MessagesRequest),
-    Route(ANTHROPIC, "/v1/messages/count_tokens", is_free=True),
+    Route(ANTHROPIC, "/v1/messages/count_tokens", messages.MessagesCount, is_free=True),
     Route(OPENAI, "/v1/chat/completions", chat.ChatRequest),
     Route(OPENAI, "/v1/responses", responses.ResponsesRequest),
     Route(GEMINI, MODEL + ":(generateContent|streamGenerateContent)", gemini.GeminiRequest),

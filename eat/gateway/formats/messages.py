@@ -60,7 +60,15 @@ _decode_block = msgspec.json.Decoder(_Block).decode
 
 def _blocks(contents: list[Raw]) -> list[_Block]:
     blocks = [block for content in contents if is_list(content) for block in _decode_blocks(content)]
-    return blocks and blocks + _blocks([block.content for block in blocks if block.content])
+    inner = [block.content for block in blocks if block.content]
+    inner += [_decode_block(block.source).content for block in blocks if block.type == "document"]
+    return blocks and blocks + _blocks(inner)
+
+
+def _link(blocks: list[_Block]) -> str:
+    """What the service would fetch, if anything."""
+    media = (block for block in blocks if block.type in ("image", "document"))
+    return next((f"{block.type} by URL" for block in media if _decode_block(block.source).type == "url"), "")
 
 
 class MessagesRequest(Request):
@@ -85,12 +93,10 @@ class MessagesRequest(Request):
         for block in blocks:
             if block.type == "image":
                 self._add_image(block.source)
-            if block.type in ("image", "document") and _decode_block(block.source).type == "url":
-                self.web = f"{block.type} by URL"
         self._open_ended = any(block.type not in SIZED_BLOCKS for block in blocks)
         self._designed_tools = sum(_kind(tool) != "custom" for tool in self._tools)
         self.searches = sum(map(_bound_searches, self._tools))
-        self.web = "web_search" if self.searches else self.web
+        self.web = "web_search" if self.searches else _link(blocks)
 
     def _limited(self, tariff: Tariff, max_tokens: int) -> dict[str, Any]:
         fields: dict[str, Any] = {**self._fields, "model": tariff.model, "max_tokens": max_tokens}
@@ -121,6 +127,15 @@ class MessagesRequest(Request):
     def content(message: Any) -> Content:
         content: Content = message["content"] if isinstance(message, dict) else message
         return content
+
+
+class MessagesCount(MessagesRequest):
+    """Counting is free, but would have the service fetch a URL, or ask an MCP server for its tools."""
+
+    def _read(self) -> None:
+        allow(name for name in given(self._fields) if name == "mcp_servers")
+        messages: list[_Message] = self._field("messages", list[_Message] | None) or []
+        self.web = _link(_blocks([self._fields.get("system", Raw()), *(message.content for message in messages)]))
 
 
 def _kind(tool: dict[str, Any]) -> str:
