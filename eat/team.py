@@ -41,7 +41,7 @@ class Role(Struct, forbid_unknown_fields=True, omit_defaults=True):
         "champion"
     )
     after: Annotated[list[str], Meta(description="Roles of this team that must end first.")] = []
-    parent: Annotated[str, Meta(description="The earlier role that this one mutates.")] = ""
+    parent: Annotated[str, Meta(description="The name of the earlier role that this one mutates.")] = ""
     change: Annotated[str, Meta(description="What differs from the parent, and why.", max_length=5_000)] = ""
 
     def __post_init__(self) -> None:

@@ -54,7 +54,7 @@ def test_the_briefing_tells_what_paid_what_lags_and_who_leads_there():
     shown, tiled = briefing(state, ROOM, PRICES, []), state.workers["1-tile"].candidates[0].short
     assert "Line fuse, 2 workers to iteration 2: gain 3 for $3.00 (1/$)" in shown and f"best {tiled} 1.5" in shown
     assert "Model sonnet, 1 worker: gain 0 for $2.00" in shown and "sonnet 2 / 0.1 / 10" in shown
-    assert f"noise.\n- short: 1 at the start, 1.1 now; {tiled} leads with 2\n- long" in shown
+    assert f"deviation.\n- short: 1 at the start, 1.1 now; {tiled} leads with 2\n- long" in shown
 
 
 def test_each_switch_takes_away_its_own_part_of_what_the_supervisor_is_told():
@@ -215,3 +215,13 @@ def test_shares_never_exceed_what_is_left():
         given = shares(team, Room(8, 0, left, chance.uniform(0.001, left)))
         assert sum(given) <= left + 1e-9 and all(usd > 0 for usd in given)
         assert all(usd <= asked for usd, asked in zip(given, budgets, strict=True) if asked)
+
+
+def test_a_role_that_never_had_a_score_rules_nothing_out():
+    state = RunState(first_event(budget_usd=100))
+    state.apply(e.TeamProposed(1, Team([Role("chunk", "Chunk it.")])))
+    for event in (e.WorkerEnded("1-chunk", "budget"), e.WorkerDone("1-chunk")):
+        state.apply(event)
+    add_iteration(state, [Role("tile", "Tile.")], [1])
+    shown = briefing(state, ROOM, PRICES, [])
+    assert "not ruled out\n\n- 1-chunk (0 calls): Chunk it." in shown and "Tried earlier" not in shown
