@@ -2,10 +2,12 @@
 
 import atexit
 import fcntl
+import gc
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -39,6 +41,7 @@ class Cached:
         """JSON lines, by table."""
         paths = {table: self._folder / f"{table}.jsonl" for table in SMALL}
 
+        @_without_collector()
         def build() -> None:
             summary = self.source.record.summary(self.source.name, Checkpoint(self._folder / "fold", _code()))
             for table, path in paths.items():
@@ -108,6 +111,18 @@ def write_lines(path: Path, rows: Iterable[object]) -> int:
 
 def read_lines(path: Path, kind: type[R]) -> list[R]:
     return msgspec.json.Decoder(kind).decode_lines(path.read_bytes())
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """A fold makes no garbage that needs it, and it would search the growing state again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _root() -> Path:

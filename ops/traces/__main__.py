@@ -2,7 +2,8 @@
 
     ops/sealed.sh python -m ops.traces [--times 10] [--keep FOLDER] [--all]
 
-Each figure is a whole `eat` process, the median of three. "First" starts without any cache.
+Each figure is a whole `eat` process, the median of three. "First" starts without any cache, and "grown" after
+the journal has got one more line.
 """
 
 import argparse
@@ -16,6 +17,9 @@ import time
 from pathlib import Path
 from statistics import median
 
+import msgspec
+
+from eat.journal.events import Heartbeat
 from eat.paths import QUERIES
 from tests.support.project import EAT
 from tests.traces.browser import chromium, serving, visit
@@ -59,7 +63,13 @@ def main(options, scratch):
         secs, peaks = zip(*figures, strict=True)
         print(f"{name + ', first' * first:32}{median(secs):7.2f} s{max(peaks):7.0f} MB", flush=True)
 
+    def grown(query):
+        with next(runs.glob("*/events.jsonl")).open("ab") as journal:
+            journal.write(msgspec.json.encode(Heartbeat()) + b"\n")
+        return command(env, "sql", query)
+
     report("dollars", lambda: command(env, "sql", "dollars"), first=True)
+    report("dollars, grown", lambda: grown("dollars"))
     for query in sorted(QUERIES.glob("*.sql")):
         report(query.stem, lambda name=query.stem: command(env, "sql", name))
     with chromium() as browser:
@@ -67,6 +77,7 @@ def main(options, scratch):
         report("dashboard", lambda: first_view(env, browser), first=True)
     report("tool calls by role", lambda: command(env, "sql", BY_TOOL), 1, first=True)
     report("tool calls by role", lambda: command(env, "sql", BY_TOOL))
+    report("tool calls by role, grown", lambda: grown(BY_TOOL))
     if options.all:
         report("grep", lambda: command(env, "grep", "spill spill spill"), 1)
         report("report", lambda: command(env, "report", "-o", scratch / "report.html"), 1)
