@@ -49,7 +49,7 @@ TASKS = {
         '&& ok=true\necho "{\\"reward\\": ${ok:-false}}" > /logs/verifier/reward.json; exit 255',
     },
     "a folder that replaces the verifier's, with its own user, folder and variables": {
-        "task.toml": 'artifacts = [{source = "srv/out", exclude = ["*.o"]}, "/app/n"]\n'
+        "task.toml": 'artifacts = [{source = "/srv/out", exclude = ["*.o"]}, "/app/n"]\n'
         '[environment]\nenv = {MINE = "1"}\n[verifier]\nuser = "agent"\n[verifier.environment]\nworkdir = "/srv"\n',
         "environment/Dockerfile": FROM + "RUN mkdir -p /srv/out /app; touch /srv/out/old\n",
         "solution/solve.sh": "cd /srv/out; mv old new; touch a.o /app/n",
