@@ -82,8 +82,12 @@ def test_a_renamed_copy_and_an_import_fail(room):
 def test_a_run_without_a_model_passes_on_its_champion_and_fails_without_one(room, score, status):
     evaluate = f'set -e; . src/a.txt; [ "$N" -gt 0 ]; echo "SCORE: {score}"'
     room.commit({"src/a.txt": "N=1  # tune: 1, 2\n", "eat/eval.sh": evaluate})
+    settings = (room.path / "eat/task.toml").read_text()
+    room.commit({"eat/task.toml": settings.replace("vllm", f"gone file://{room.base}/gone {'a' * 40}")})
     room.eat("run", ".", "--offline", "--iterations", 1)
-    report = audit(room, status)
+    output = room.eat("verify", "--json", status=status)
+    report = json.loads(output[output.index("{") :])["clean_room"]
+    assert "gone can't be fetched" in output and report["absent"] == ["gone"]
     assert report["compared"] == {"rival": 1} and ("the champion is the start" in str(report["gaps"])) == bool(status)
 
 
