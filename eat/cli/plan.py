@@ -63,7 +63,8 @@ def _origin(task: Task, equipment: Equipment) -> Iterator[str]:
         )
         yield f"Environment: {'ready,' if equipment.environment else 'to be made once,'} from {how}"
     if task.references or task.awaited:
-        yield f"References, at {REFS}: {some((each.name for each in task.references), 12) or 'those of its refs.txt'}"
+        sources = sorted(each.path or each.name for each in task.references)
+        yield f"References, at {REFS}: {some(sources, 12) or 'those of its refs.txt'}"
 
 
 def _reach(task: Task, settings: Settings) -> Iterator[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from eat.documents import read_table, tidy_keys
 from eat.errors import BadInput
 from eat.paths import BUNDLED_TASKS
-from eat.tasks.gym import awaited, catalogue
+from eat.tasks.gym import awaited, catalogue, refuse_requests
 from eat.tasks.gym_anything import load_step_task
 from eat.tasks.harbor import load_harbor
 from eat.tasks.model import Task, clean_glob
@@ -94,6 +94,7 @@ def _named(
     if download is None:
         return awaited(stem, revision)
     task = load_harbor(download, installed, settings)
+    refuse_requests(stem, task, [download, installed or download], settings or {})
     task.revision = download.parent.name
     return task
 

@@ -1,11 +1,14 @@
 """The catalogue of EAT Gym tasks: what is known of each before it is downloaded."""
 
+from collections.abc import Container, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from eat.documents import convert, read_table
+from eat.errors import BadInput
 from eat.paths import BUNDLED_TASKS
 from eat.tasks.model import Task, TaskConfig
 
@@ -34,3 +37,16 @@ def awaited(name: str, revision: str) -> Task:
     entry = catalogue()[name]
     config = convert(entry.eat, TaskConfig)
     return Task(name, entry.description, config, "", "/app", "", gpus=entry.gpus, gym=name, revision=revision)
+
+
+def refuse_requests(name: str, task: Task, homes: Sequence[Path], granted: Container[str]) -> None:
+    """The user has not read a download, so only the catalogue and their own `granted` keys may open this machine."""
+    known = awaited(name, "").config.jobs
+    asked = [] if "jobs" in granted or task.config.jobs == known else ["`jobs`"]
+    paths = [Path(each.path) for each in task.references if each.path and "references" not in granted]
+    asked += [f"the reference {path}" for path in paths if not any(map(path.is_relative_to, homes))]
+    if asked:
+        raise BadInput(
+            f"The download of {name} asks for variables or files of this machine, with {' and '.join(asked)}. "
+            "If you mean to give them, read its task.toml, copy its folder out of the cache, and run the copy."
+        )

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from eat.errors import BadInput
+from eat.tasks.find import find_task
 from tests.support import gpus
-from tests.support.gym import bare_layout, published_layout
+from tests.support.gym import bare_layout, published_layout, write_task
 from tests.support.model_server import bash, say, steps, use
 from tests.support.project import role
 
@@ -142,6 +144,17 @@ def test_what_the_hub_lacks_is_said(project, hub):
     assert "has no revision `v9`" in project.eat("tasks", "fetch", f"{NAME}@v9", status=2)
     hub.down = True
     assert "hf download eva98/eat-gym" in project.eat("tasks", "fetch", NAME, status=1)
+
+
+@pytest.mark.parametrize("request_", ['references = ["{}"]', 'jobs = {{files = ["{}"]}}', 'jobs = {{env = ["HOME"]}}'])
+def test_a_download_cannot_ask_for_the_users_files_or_variables(tmp_path, request_):
+    (secret := tmp_path / "secret").write_text("mine")
+    files = bare_layout()
+    files["task.toml"] += f"[metadata.eat]\n{request_.format(secret)}\n"
+    download = write_task(tmp_path / "revision" / NAME, files)
+    with pytest.raises(BadInput, match="asks for variables or files of this machine"):
+        find_task(NAME, download=download)
+    assert find_task(str(download)).gym == NAME
 
 
 def test_a_start_that_scores_nothing_costs_nothing(project, server, hub, amd):
