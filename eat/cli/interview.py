@@ -17,7 +17,7 @@ from eat.init.trial import draft, try_commands
 from eat.journal.folder import traces_root
 from eat.measure import COMBINE, TIME, Reader
 from eat.settings import Settings
-from eat.tasks.model import DIRECTIONS, TaskConfig
+from eat.tasks.config import DIRECTIONS, TaskConfig
 from eat.text import brief, did_you_mean, number, plain, quoted, some
 from eat.workspace.survey import survey
 

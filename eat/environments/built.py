@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from eat.files import walk
 from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount
-from eat.tasks.model import Task, TaskConfig
+from eat.tasks.config import TaskConfig
+from eat.tasks.model import Task
 from eat.tasks.scripts import unix_script
 from eat.workspace.survey import is_environment, survey
 

@@ -12,7 +12,7 @@ import msgspec
 import tomli_w
 
 from eat.errors import BadInput
-from eat.tasks.model import TaskConfig
+from eat.tasks.config import TaskConfig
 
 DTYPES = ("float32", "bfloat16", "float16", "float64")
 # A few roundings of the least precise input.

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from eat.documents import read_text
 from eat.errors import BadInput
 from eat.init.files import TOLERANCES, parse_input, render, render_config
-from eat.tasks.model import TaskConfig
+from eat.tasks.config import TaskConfig
 
 EXAMPLE_INPUTS = ("x=512x4096", "weight=4096")
 

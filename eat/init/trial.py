@@ -12,7 +12,8 @@ from eat.errors import BadInput, Problems
 from eat.measure import BASH
 from eat.run.check import evaluate_start, temporary_judge
 from eat.settings import Settings
-from eat.tasks.model import Recipe, Task, TaskConfig
+from eat.tasks.config import TaskConfig
+from eat.tasks.model import Recipe, Task
 from eat.text import quoted, some
 
 MARK = "[eat: the {} command]\n"

@@ -19,10 +19,11 @@ from eat.documents import convert, locate, read_table, read_text, tidy_keys
 from eat.errors import BadInput, Problems
 from eat.files import walk
 from eat.tasks import fc_verdict
+from eat.tasks.config import Seconds
 from eat.tasks.dockerfile import expand
 from eat.tasks.files import cache_root, digest_files, digest_modes, links_out
 from eat.tasks.harbor import load_harbor
-from eat.tasks.model import Seconds, Task
+from eat.tasks.model import Task
 from eat.text import did_you_mean
 
 OWN = ("task.yaml", "solution.sh", "solution.yaml", "run-tests.sh", "run-setup.sh", "tests", "Dockerfile", ".git")

@@ -13,10 +13,11 @@ from typing import Any
 from eat.documents import read_table, tidy_keys
 from eat.errors import BadInput
 from eat.paths import BUNDLED_TASKS
+from eat.tasks.config import clean_glob
 from eat.tasks.gym import awaited, catalogue, refuse_requests
 from eat.tasks.gym_anything import load_step_task
 from eat.tasks.harbor import load_harbor
-from eat.tasks.model import Task, clean_glob
+from eat.tasks.model import Task
 from eat.tasks.repository import load_repository
 from eat.text import brief, nearest
 

@@ -10,7 +10,8 @@ import msgspec
 from eat.documents import convert, read_table
 from eat.errors import BadInput
 from eat.paths import BUNDLED_TASKS
-from eat.tasks.model import Task, TaskConfig
+from eat.tasks.config import TaskConfig
+from eat.tasks.model import Task
 
 DATASET = "eva98/eat-gym"
 

@@ -10,7 +10,8 @@ from msgspec import Meta, Struct, field
 from eat.documents import convert, read_table
 from eat.errors import BadInput
 from eat.paths import PACKAGE
-from eat.tasks.model import Package, Recipe, Seconds, Task, TaskConfig
+from eat.tasks.config import Seconds, TaskConfig
+from eat.tasks.model import Package, Recipe, Task
 from eat.tasks.screen import Screen, Share
 from eat.text import did_you_mean
 

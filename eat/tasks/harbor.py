@@ -8,12 +8,13 @@ from typing import Any
 from eat.documents import convert, locate, read_instruction, read_table, read_text, tidy_keys
 from eat.errors import Problems
 from eat.files import walk
+from eat.tasks.config import TaskConfig
 from eat.tasks.dockerfile import read_dockerfile
 from eat.tasks.editable import choose_root, editable_globs, protected_globs
 from eat.tasks.files import links_out
 from eat.tasks.gym import catalogue
 from eat.tasks.manifest import Manifest, composed_offline, not_supported, unknown_keys
-from eat.tasks.model import HOOKS, Recipe, Task, TaskConfig
+from eat.tasks.model import HOOKS, Recipe, Task
 from eat.tasks.package import read_package
 from eat.tasks.recipe import read_recipe
 from eat.tasks.references import distinct, read_listed, read_pinned

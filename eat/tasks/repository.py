@@ -6,7 +6,8 @@ from pathlib import Path
 from eat.documents import convert, read_instruction, read_table
 from eat.errors import BadInput
 from eat.files import walk
-from eat.tasks.model import HOOKS, Recipe, Task, TaskConfig
+from eat.tasks.config import TaskConfig
+from eat.tasks.model import HOOKS, Recipe, Task
 from eat.tasks.references import distinct, read_listed
 
 REQUIRED = {

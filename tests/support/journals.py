@@ -4,7 +4,8 @@ from eat.journal.events import FORMAT, Habits, Machine, Result, RunStarted
 from eat.journal.journal import Journal
 from eat.redact import Redactor
 from eat.settings import Limits, Settings
-from eat.tasks.model import Carried, Snapshot, Task, TaskConfig
+from eat.tasks.config import TaskConfig
+from eat.tasks.model import Carried, Snapshot, Task
 
 START = "0" * 40
 

@@ -6,7 +6,8 @@ import pytest
 from eat.agents.search import Search
 from eat.errors import BadInput
 from eat.files import EXECUTABLE, REGULAR, SYMLINK, File
-from eat.tasks.model import Task, TaskConfig
+from eat.tasks.config import TaskConfig
+from eat.tasks.model import Task
 from eat.workspace.knobs import find_knobs, read_tunable, set_knobs
 from eat.workspace.repository import Repository
 
