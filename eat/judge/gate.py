@@ -52,8 +52,8 @@ class Gate:
         best = self.state.best([candidate for candidate in worker.candidates if not candidate.is_merge])
         if best is None:
             return
-        if side_by_side(self.state):
-            await self._screen(worker, best)
+        if side_by_side(self.state) and not await self._screen(worker, best):
+            return
         async with self._turn:
             for contender in self._contenders(best, await self._merge(worker, best)):
                 while contender.decision is None and not contender.void:
@@ -78,8 +78,8 @@ class Gate:
         assert candidate.result.score is not None
         return self.state.task.sign * (candidate.result.score - score)
 
-    async def _screen(self, worker: Worker, best: Candidate) -> None:
-        """Most challengers lose. That moves no champion, so only one that looks like winning waits for the turn."""
+    async def _screen(self, worker: Worker, best: Candidate) -> bool:
+        """Whether one looks like winning. Most lose, which moves no champion and so need not wait for the turn."""
         # Against a later champion, the merge would lose for what it lacks of that one.
         reign = self.state.champion
         for contender in self._contenders(best, await self._merge(worker, best)):
@@ -89,8 +89,9 @@ class Gate:
             loss = await challenge.screen(self._turn.locked)
             if loss is None or reign.candidate.void or contender.void:
                 self._waiting[contender.commit, reign.candidate.commit] = challenge
-                return
+                return True
             self.journal.append(loss)
+        return False
 
     async def _merge(self, worker: Worker, best: Candidate) -> Candidate | None:
         """One that has no verdict yet is made again if the champion has moved."""

@@ -118,12 +118,8 @@ def test_a_loser_does_not_wait_for_the_gates_turn(tmp_path):
     async def lose():
         gate, finish = begin(RunFolder(tmp_path), SlowSums, ["w"], devices=4, eval_sec=60)
         await gate.learn_noise()
-        decided = asyncio.Event()
-        gate.state._decide, decide = lambda event: (decide(event), decided.set()), gate.state._decide
         async with gate._turn:
-            nomination = asyncio.create_task(finish(gate.state.workers["1-w"], {"a": 0}))
-            await decided.wait()
-        await nomination
+            await asyncio.wait_for(finish(gate.state.workers["1-w"], {"a": 0}), 60)
         return gate.state.workers["1-w"].candidates[0].decision
 
     decision = asyncio.run(lose())
