@@ -22,7 +22,7 @@ from statistics import median, quantiles
 from urllib.parse import urlsplit
 
 from tests.gateway.rig import Call, chat, gateway_to, gemini, message, responses
-from tests.support.model_server import KEY, OTHER_KEYS, ModelServer, say
+from tests.support.model_server import KEY, OLDER_GPT, OTHER_KEYS, ModelServer, say
 
 REQUEST_BYTES, TARGET_MS, WARM_UP_CALLS = 400_000, 5, 20
 
@@ -62,7 +62,11 @@ SOURCE = Path(http.client.__file__).read_text()
 OPENING, TOOLS = SOURCE[:8000], [{"name": name, "description": SOURCE[:2000]} for name in "ABCD"]
 FORMATS = {
     "messages": (Call("/v1/messages", message(OPENING, stream=True, tools=TOOLS)), "messages", messages_turn),
-    "chat": (chat(OPENING, stream=True, tools=[{"function": tool} for tool in TOOLS]), "messages", chat_turn),
+    "chat": (
+        chat(OPENING, model=OLDER_GPT, stream=True, tools=[{"function": tool} for tool in TOOLS]),
+        "messages",
+        chat_turn,
+    ),
     "responses": (
         responses(OPENING, stream=True, tools=[{"type": "function", **tool} for tool in TOOLS]),
         "input",
