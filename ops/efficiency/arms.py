@@ -20,7 +20,7 @@ ORIGINAL = Arm((*COST_MECHANISMS, "overlap", "merge", "score-cache"), gated=Fals
 ARMS = {
     "ours": Arm(),
     "original": ORIGINAL,
-    # Its arrangement, made to merge and verify as EAT does, and so to end with the same verified gain.
+    # Its arrangement, made to merge and verify as EAT does, and so to end with a verified gain too.
     "original-verified": Arm((*COST_MECHANISMS, "overlap"), gpu_roles_per_phase=4),
     # As its kernel runs were made: agents shared one file, and a subscription gets the one-hour cache.
     "original-as-run": replace(ORIGINAL, gpu_roles_per_phase=1, hour_cache=True),
