@@ -14,7 +14,7 @@ from eat.devices.model import Device
 from eat.errors import BadInput
 from eat.files import TooLarge
 from eat.journal.events import Result
-from eat.judge.executor import Command, CommandEnd, NodeLost, Timing, Users
+from eat.judge.executor import Command, CommandEnd, HookEnd, NodeLost, Timing, Users
 from eat.judge.judge import Evaluation, Job, Judge
 from eat.sandbox.output import Listener, Log
 
@@ -62,17 +62,15 @@ class RayExecutor:
             found = await node.call("strangers", node.own(devices))
         return {node.ours(device): pids for device, pids in found.items()}
 
-    async def run_hook(
-        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]
-    ) -> tuple[int, str]:
+    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
         with self._roster.using(devices[0].host) as node:
             await send_inputs(node, self._judge, [commit])
-            status, output = await node.call("run_hook", hook, commit, node.own(devices), env)
+            status, output, refused = await node.call("run_hook", hook, commit, node.own(devices), env)
             if status > 128 or status < 0:
                 await _require_alive(node)
             await node.fetch(STATE)
         self._log(self._judge.folder.path / "hooks" / f"{hook}.log", output.encode())
-        return status, output
+        return HookEnd(status, output, refused)
 
     async def run_command(
         self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener

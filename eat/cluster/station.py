@@ -18,7 +18,7 @@ from eat.devices.pool import Pool
 from eat.errors import Problems
 from eat.files import remove
 from eat.journal.folder import RunFolder
-from eat.judge.executor import Command, CommandEnd, Timing, Users
+from eat.judge.executor import Command, CommandEnd, HookEnd, Timing, Users
 from eat.judge.judge import Job, Judge
 from eat.paths import PACKAGE
 from eat.redact import Redactor
@@ -99,9 +99,7 @@ class Station:
     async def try_profilers(self) -> dict[str, str | None]:
         return await self._judge.executor.try_profilers()
 
-    async def run_hook(
-        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]
-    ) -> tuple[int, str]:
+    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
         async with _alone(devices):
             return await self._judge.executor.run_hook(hook, commit, devices, env)
 

@@ -37,6 +37,12 @@ class Command(NamedTuple):
     env: dict[str, str]
 
 
+class HookEnd(NamedTuple):
+    status: int
+    output: str
+    refused: list[str]
+
+
 class CommandEnd(NamedTuple):
     status: int
     remark: str
@@ -61,9 +67,7 @@ class Executor(Protocol):
 
     async def strangers(self, devices: Sequence[Device]) -> Users: ...
 
-    async def run_hook(
-        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]
-    ) -> tuple[int, str]: ...
+    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd: ...
 
     async def run_command(
         self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener

@@ -16,7 +16,7 @@ from eat.devices.pool import Pool
 from eat.errors import CannotGoOn
 from eat.files import remove
 from eat.journal.events import Habits, Result
-from eat.judge.executor import Executor
+from eat.judge.executor import Executor, HookEnd
 from eat.judge.scores import Printed, read_rewards, to_result
 from eat.judge.tamper import tampered
 from eat.judge.trees import Trees
@@ -131,10 +131,9 @@ class Judge:
             require_disk_space(scratch)
         return result, files
 
-    async def run_hook(
-        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]
-    ) -> tuple[int, str]:
+    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
         """Only `done` sees hidden files, since only its exit status is used."""
+        refused: list[str] = []
         async with self.scratch() as scratch:
             await to_end(self.trees.lay_out, commit, scratch / "tree", with_hidden=hook == "done")
             state = Mount(str(self.folder.state), STATE, "rw")
@@ -144,11 +143,11 @@ class Judge:
                 with suppress(shutil.Error):  # For a pipe or a socket.
                     await to_end(shutil.copytree, self.folder.state, state.source, symlinks=True)
             spec = self._spec(scratch, devices, [state], env, with_hidden=hook == "done")
-            spec = self.view.for_job(spec, lambda _: None)
+            spec = self.view.for_job(spec, refused.append)
             argv = self.view.command('exec bash "$1"', f"eat/{hook}.sh")
             with Log(self.folder.path / "hooks" / f"{hook}.log", self.redact) as log:
                 ended = await execute(self.sandbox, spec, argv, log, timeout_sec=self.task.config.timeout_sec)
-        return ended.status, log.recent
+        return HookEnd(ended.status, log.recent, recorded(refused))
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:

@@ -8,7 +8,7 @@ from eat.devices.foreign import strangers, watch
 from eat.devices.model import Device, device_env, device_mounts
 from eat.devices.profilers import try_profilers
 from eat.journal.events import Result
-from eat.judge.executor import Command, CommandEnd, Timing, Users
+from eat.judge.executor import Command, CommandEnd, HookEnd, Timing, Users
 from eat.judge.judge import Evaluation, Job, Judge
 from eat.sandbox.output import Listener, Log, execute
 from eat.sandbox.tunnel import recorded
@@ -41,9 +41,7 @@ class LocalExecutor:
     async def strangers(self, devices: Sequence[Device]) -> Users:
         return await strangers(devices)
 
-    async def run_hook(
-        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]
-    ) -> tuple[int, str]:
+    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
         return await self._judge.run_hook(hook, commit, devices, env)
 
     async def run_command(
