@@ -10,7 +10,6 @@ from msgspec.structs import replace as changed
 from eat.benchmark.verdict import passes
 from eat.files import remove
 from eat.journal.events import (
-    ConnectionRefused,
     Decided,
     StopReason,
     TeamProposed,
@@ -111,8 +110,7 @@ class SoloTrial(TeamTrial):
             self.journal.append(WorkerDone(worker.id))
             devices = gpus or await stack.enter_async_context(lease)
             result, _, sec, _, refused = await stage.verify(self._seed, devices, judge.folder.path / LOG)
-            for address in refused:
-                self.journal.append(ConnectionRefused("judge", address))
+            scorer.record_refusals("judge", refused)
             passed = passes(state, result, None)
             self.journal.append(Verified(state.start.commit, result, None, passed, LOG, round(sec, 3)))
 

@@ -49,7 +49,7 @@ class Gate:
         """Try the worker's best candidate, and its merge with the champion, once each."""
         for candidate in list(worker.candidates):
             await self.scorer.scored(candidate)
-        best = self.state.best([candidate for candidate in worker.candidates if not candidate.is_merge])
+        best = self.state.best(worker.own_candidates)
         if best is None:
             return
         if side_by_side(self.state) and not await self._screen(worker, best):

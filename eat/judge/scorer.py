@@ -4,7 +4,7 @@ import asyncio
 import random
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
@@ -94,6 +94,10 @@ class Scorer:
                 times = round(granted - asked, 4), round(time.monotonic() - granted, 4)
                 self.journal.append(JobEnded(owner, kind, [device.id for device in devices], *times))
 
+    def record_refusals(self, owner: str, addresses: Iterable[str]) -> None:
+        for address in addresses:
+            self.journal.append(ConnectionRefused(owner, address))
+
     def _notice(self, text: str) -> None:
         self.journal.append(Notice(text))
 
@@ -130,8 +134,7 @@ class Scorer:
             # Code that read a hidden file could pass it on as the name of a metric.
             result.metrics = {name: x for name, x in result.metrics.items() if name in self.state.start.result.metrics}
         device = " ".join(device.id for device in devices)
-        for address in evaluation.refused:
-            self.journal.append(ConnectionRefused("judge", address))
+        self.record_refusals("judge", evaluation.refused)
         event = Measured(job.commit, purpose, result, device, job.seed, job.split, round(evaluation.sec, 3), log)
         self.journal.append(event)
         return event

@@ -101,6 +101,6 @@ def _do_directly(journal: Journal, folder: RunFolder, request: Request) -> str:
         answer = amend(journal, folder, request, record)
         problem = update_library(journal.state) if request.action == "void" else None
         return f"{answer} {problem}" if problem else answer
-    if request.action == "stop" and not isinstance(journal.state.ending, RunEnded):
+    if request.action == "stop" and not journal.state.stop_reason:
         record(RunEnded("user"))
     return f"Run {folder.name} is not running."

@@ -2,7 +2,7 @@
 
 import os
 
-from eat.journal.events import ConnectionRefused, HookRan, Notice
+from eat.journal.events import HookRan, Notice
 from eat.judge.executor import until_done
 from eat.judge.scorer import Scorer
 from eat.text import brief, tail
@@ -22,8 +22,7 @@ async def run_hook(scorer: Scorer, hook: str, iteration: int) -> None:
         lambda: scorer.lease("hooks", hook, scorer.pool.per_eval),
         lambda devices: scorer.judge.executor.run_hook(hook, champion.candidate.commit, devices, env),
     )
-    for address in refused:
-        scorer.journal.append(ConnectionRefused("hooks", address))
+    scorer.record_refusals("hooks", refused)
     scorer.journal.append(
         HookRan(hook, iteration, status, "" if hook == "done" else tail(output, KEPT_LINES, KEPT_CHARS))
     )

@@ -55,8 +55,7 @@ def starting_point(state: RunState, worker: Worker) -> str:
     name = worker.role.start_from
     if name in worker.role.after:
         earlier = state.workers[f"{worker.iteration}-{name}"]
-        own = [candidate for candidate in earlier.candidates if not candidate.is_merge]
-        start = state.best(own) or state.find(earlier.head or "champion")
+        start = state.best(earlier.own_candidates) or state.find(earlier.head or "champion")
     else:
         start = state.find(name)
     return (state.champion.candidate if start.void else start).commit

@@ -4,7 +4,6 @@ from functools import partial
 
 from eat.devices.model import Device
 from eat.errors import BadInput
-from eat.journal.events import ConnectionRefused
 from eat.journal.state import Worker
 from eat.judge.executor import Command, CommandEnd, NodeLost, until_done
 from eat.judge.scorer import Scorer
@@ -34,8 +33,7 @@ async def run_on_devices(
             raise
 
     ended = await until_done(partial(scorer.lease, worker.id, "command", count), run)
-    for address in ended.refused:
-        scorer.journal.append(ConnectionRefused(worker.id, address))
+    scorer.record_refusals(worker.id, ended.refused)
     if ended.remark:
         caller.warn(ended.remark)
     return ended.status
