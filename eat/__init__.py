@@ -1,3 +1,3 @@
 """EAT: Evolving Agent Teams."""
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"

@@ -16,8 +16,9 @@ from pathlib import Path
 
 from eat.sandbox.base import HOME, MAX_PROCESSES, Images, Spec
 from eat.sandbox.door import NAME
-from eat.sandbox.launch import launch, script
+from eat.sandbox.launch import launch
 from eat.sandbox.mounts import Mount, bwrap_arguments
+from eat.sandbox.scripts import script
 
 # Not uid 0 inside: an eval could then not nest a sandbox for its candidate.
 UID = 1000

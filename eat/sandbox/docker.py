@@ -24,10 +24,11 @@ from eat.sandbox.bwrap import Bubblewrap
 from eat.sandbox.container import entries, host_config, nvidia_ids
 from eat.sandbox.door import NAME, open_door
 from eat.sandbox.engine import Engine
-from eat.sandbox.launch import framed, launch, script
+from eat.sandbox.launch import framed, launch
 from eat.sandbox.mounts import Mount, make_mount_points, system_mounts
 from eat.sandbox.output import Log, execute
 from eat.sandbox.runtime import PYTHON
+from eat.sandbox.scripts import script
 from eat.text import brief
 
 DOOR = "/eat/door"

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from eat.files import remove, walk
 from eat.sandbox.base import Images, Spec
-from eat.sandbox.launch import launch, script
+from eat.sandbox.launch import launch
 from eat.sandbox.mounts import mount_points
+from eat.sandbox.scripts import script
 
 # Where an absolute path can begin in a script: at the start of a word or of a quoted word, or as a default value.
 PATH_START = rb"""(?:^|[\s=:(\[,<>]|:-)["']?"""

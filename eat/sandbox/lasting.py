@@ -13,9 +13,10 @@ from dataclasses import replace
 from eat.errors import CannotGoOn
 from eat.sandbox.base import Sandbox, Spec
 from eat.sandbox.door import NAME, open_door
-from eat.sandbox.launch import failed_start, framed, launch, script
+from eat.sandbox.launch import failed_start, framed, launch
 from eat.sandbox.mounts import Mount
 from eat.sandbox.runtime import PYTHON
+from eat.sandbox.scripts import script
 from eat.waiting import first_of
 
 DOOR, SCRIPTS = "/eat/keeper", "/eat/scripts"

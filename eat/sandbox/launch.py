@@ -4,11 +4,9 @@ import asyncio
 import marshal
 import os
 import socket
-import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
-from pathlib import Path
 
 from eat.errors import CannotGoOn
 from eat.sandbox.base import MAX_PROCESSES, Spec
@@ -16,11 +14,6 @@ from eat.sandbox.watch import RunTap, watcher, watching
 
 LINE_BYTES = 64 << 20  # One message of an agent, with its images, is one line.
 EXIT_WAIT_SEC = 10
-
-
-def script(name: str, python: str = sys.executable) -> list[str]:
-    """The command for one of this package's scripts that import nothing of EAT."""
-    return [python, "-I", "-S", str(Path(__file__).resolve().with_name(f"{name}.py"))]
 
 
 def framed(message: bytes) -> bytes:

@@ -1,12 +1,16 @@
 """Start a candidate's code from inside an eval, where it can't reach the eval, its seeds or its verdict."""
 
+import json
 import os
+import socket
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from eat.sandbox.mounts import Mount, bwrap_arguments, covers, read_only, system_mounts
+from eat.sandbox.scripts import script
+from eat.sandbox.tap import INBOX
 from eat.sandbox.toolchains import FOLDER_VARIABLES, toolchain_env, toolchain_folders
 
 INHERITED = (
@@ -31,7 +35,7 @@ def start_candidate(
     It has no network, an empty home and /tmp, and none of the eval's variables. `private` paths stay hidden even
     where they lie in the workspace. Killing the returned process ends everything that it started; with a GPU it
     shares the eval's process ids, and its children end with the eval. Under `--sandbox host` there are no namespaces
-    to be had, and the candidate is only a separate process.
+    to be had, and the candidate is only a separate process. In a clean room, what it tries to reach is journaled.
 
         process = start_candidate([sys.executable, "solve.py"], Path("/app"), stdout=subprocess.PIPE)
     """
@@ -55,4 +59,23 @@ def start_candidate(
         *bwrap_arguments([*mounts, *covers(private, mounts)]),
         *("--chdir", str(workspace), "--", *argv),
     ]
-    return subprocess.Popen(command, env={**variables, "HOME": "/tmp", **(env or {})}, **popen)
+    popen["env"] = {**variables, "HOME": "/tmp", **(env or {})}
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as run:
+        is_watched = run.connect_ex(INBOX) == 0
+        return _start_tapped(command, run, **popen) if is_watched else subprocess.Popen(command, **popen)
+
+
+def _start_tapped(
+    command: Sequence[str], run: socket.socket, pass_fds: Iterable[int] = (), **popen: Any
+) -> "subprocess.Popen[bytes]":
+    """bubblewrap holds the candidate back until its network is tapped. If that fails, it still has no way out."""
+    (named, naming), (held, holding) = os.pipe(), os.pipe()
+    with open(named, "rb") as info, open(holding, "wb"):
+        with open(naming, "wb"), open(held, "rb"):
+            command = [command[0], "--info-fd", str(naming), "--block-fd", str(held), *command[1:]]
+            process = subprocess.Popen(command, pass_fds=[*pass_fds, naming, held], **popen)
+        if described := info.read():
+            tap = [*script("tap"), "--nested", str(json.loads(described)["child-pid"])]
+            if (ended := subprocess.run(tap, stdin=subprocess.DEVNULL, capture_output=True)).returncode:
+                run.send(ended.stderr[-1000:])
+    return process

@@ -1,8 +1,11 @@
 """Makes a sandbox's network show what it refuses. Run with `python -I -S`, before the sandbox's command and outside it.
 
-Every address becomes the sandbox's own, so a packet for any of them crosses its loopback and is refused there. A socket
-that sees those packets is sent to the socket whose path is the first argument. The second, if any, is the descriptor of
-a socket in the network to enter first.
+Every address becomes the sandbox's own, so a packet for any of them crosses its loopback and is refused there. The
+tap, a socket that sees those packets, is sent to the run.
+
+    tap.py DOOR [MEMBER]   The run listens at the path DOOR. MEMBER is the descriptor of a socket in the network to
+                           enter first. The run also gets that network's INBOX.
+    tap.py --nested PID    From inside a sandbox, for the one that PID is making there. The tap goes to the INBOX.
 """
 
 import _socket
@@ -11,7 +14,11 @@ import fcntl
 import os
 import struct
 import sys
+import time
 
+INBOX = "\0eat-taps"
+"""Such a name belongs to one network, so no nested sandbox can reach it."""
+SIOCGIFFLAGS, UP = 0x8913, 1
 SIOCGSKNS, NS_GET_USERNS, SO_ATTACH_FILTER, EVERY_PROTOCOL = 0x894C, 0xB701, 26, 3
 RTM_NEWROUTE, CREATE_AND_ANSWER, MAIN_TABLE, BOOT, HOST_SCOPE, LOCAL, RTA_OIF = 24, 0x405, 254, 3, 254, 2, 4
 WORD, HALF, BYTE, AND, EQUAL, RETURN, PACKET_TYPE = 0x20, 0x28, 0x30, 0x54, 0x15, 0x06, 0xFFFFF004
@@ -29,9 +36,8 @@ FILTER = {
 }
 
 
-def enter(member: int) -> None:
+def enter(network: int) -> None:
     """Whoever made a user namespace has every right in it, and none of its processes needs any."""
-    network = fcntl.ioctl(member, SIOCGSKNS)
     for namespace in (fcntl.ioctl(network, NS_GET_USERNS), network):
         if ctypes.CDLL(None, use_errno=True).setns(namespace, 0):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -60,17 +66,42 @@ def open_tap() -> _socket.socket:
     return tap
 
 
-def main(door: str, member: str = "") -> None:
-    run = _socket.socket(_socket.AF_UNIX)
-    run.connect(door)
-    if member:
-        enter(int(member))
+def hand_over(run: _socket.socket, message: str, *more: _socket.socket) -> None:
     tap = open_tap()
     if error := claim_every_address(_socket.AF_INET):
         sys.exit(os.strerror(error))
     claim_every_address(_socket.AF_INET6)  # A machine without IPv6 refuses that.
-    run.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", tap.fileno()))])
+    descriptors = b"".join(struct.pack("i", each.fileno()) for each in (tap, *more))
+    run.sendmsg([message.encode()], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
+
+
+def outermost(door: str, member: str = "") -> None:
+    run = _socket.socket(_socket.AF_UNIX)
+    run.connect(door)
+    if member:
+        enter(fcntl.ioctl(int(member), SIOCGSKNS))
+    inbox = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
+    inbox.bind(INBOX)
+    hand_over(run, "!", inbox)
+
+
+def nested(pid: str) -> None:
+    run, network = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM), f"/proc/{pid}/ns/net"
+    run.connect(INBOX)
+    try:
+        name = os.readlink(network)
+        enter(os.open(network, os.O_RDONLY))
+        # bubblewrap names its process before it has brought the loopback up, and a route needs that.
+        member, request = _socket.socket(), struct.pack("40s", b"lo")
+        while not struct.unpack_from("H", fcntl.ioctl(member, SIOCGIFFLAGS, request), 16)[0] & UP:
+            os.stat(network)
+            time.sleep(0.001)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) or not os.path.exists(f"/proc/{pid}"):
+            return  # It could not make the sandbox, and says why itself.
+        raise
+    hand_over(run, name)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    nested(sys.argv[2]) if sys.argv[1] == "--nested" else outermost(*sys.argv[1:])

@@ -1,56 +1,25 @@
 """Hearing of the connections and look-ups that go past the proxy, and find no network. The run's side of `tap.py`."""
 
 import asyncio
-import re
+import os
 import socket
-import struct
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
-from ipaddress import ip_address
+from contextlib import asynccontextmanager, closing, suppress
 
 from eat.sandbox.base import Refused, Spec
 from eat.sandbox.door import open_door
+from eat.sandbox.packets import attempt
+from eat.text import brief, tail
 
 RunTap = Callable[[str, socket.socket], Awaitable[str]]
 """Runs `tap.py` with the door in this folder, in the network of this socket. Returns what it printed."""
-SYN, ACK, ECHO_REQUESTS = 0x02, 0x10, ((socket.IPPROTO_ICMP, 8), (socket.IPPROTO_ICMPV6, 128))
-# Programs look up the sandbox's own name and addresses.
-OWN_NAMES = re.compile(r"eat|(.*\.)?localhost|[0-9.]+\.127\.in-addr\.arpa")
 BATCH, BUFFERED = 64, 1 << 14
+SWEEP_FROM, MAX_NESTED = 16, 128
 
 
 def watcher(spec: Spec) -> Refused | None:
     """Whoever hears of the proxy's refusals hears of the others."""
     return next(filter(None, (service.refused for service in spec.services)), None) if spec.watched else None
-
-
-def attempt(packet: bytes) -> str | None:
-    """What an IP packet tried to reach. None for a reply, and for the rest of a connection."""
-    with suppress(IndexError, ValueError, struct.error):
-        if packet[0] >> 4 == 4:
-            host, protocol, body = str(ip_address(packet[16:20])), packet[9], packet[4 * (packet[0] & 15) :]
-            if int.from_bytes(packet[6:8]) & 0x1FFF:  # A later fragment has no port.
-                return None
-        else:
-            host, protocol, body = f"[{ip_address(packet[24:40])}]", packet[6], packet[40:]
-        (port,) = struct.unpack_from("!H", body, 2)
-        if protocol == socket.IPPROTO_TCP and body[13] & (SYN | ACK) == SYN:
-            return f"{host}:{port}"
-        if protocol == socket.IPPROTO_UDP and port == 53 and (name := _asked_name(body[20:])):
-            return None if OWN_NAMES.fullmatch(name) else f"{name} (DNS)"
-        if protocol == socket.IPPROTO_UDP:
-            return f"{host}:{port} (UDP)"
-        if (protocol, body[0]) in ECHO_REQUESTS:
-            return f"{host} (ping)"
-    return None
-
-
-def _asked_name(question: bytes) -> str:
-    labels = []
-    while question and 0 < (size := question[0]) < 64:
-        labels.append("".join(chr(byte) if 32 < byte < 127 else "?" for byte in question[1 : size + 1]))
-        question = question[size + 1 :]
-    return ".".join(labels).lower()[:253]
 
 
 @asynccontextmanager
@@ -59,25 +28,81 @@ async def watching(run_tap: RunTap, member: socket.socket, refused: Refused) -> 
     with open_door() as (folder, door):
         said, descriptors = await run_tap(folder, member), list[int]()
         with suppress(BlockingIOError), door.accept()[0] as connection:
-            descriptors = socket.recv_fds(connection, 1, 1)[1]
+            descriptors = socket.recv_fds(connection, 1, 2)[1]
     if not descriptors:
-        cause = said.strip().rpartition("\n")[2]
-        refused(f"any address past the proxy, unrecorded on this machine ({cause})")
+        refused(_unrecorded("any address past the proxy", said))
         yield
         return
+    tap, inbox = (socket.socket(fileno=descriptor) for descriptor in descriptors)
+    with closing(Taps(tap, inbox, refused)):
+        yield
 
-    def read(most: int) -> None:
+
+class Taps:
+    """That of a sandbox's own network, and those of the nested ones, which arrive at `inbox`."""
+
+    def __init__(self, own: socket.socket, inbox: socket.socket, refused: Refused) -> None:
+        self._own, self._inbox, self._refused = own, inbox, refused
+        self._nested: dict[socket.socket, str] = {}
+        self._loop = asyncio.get_running_loop()
+        inbox.setblocking(False)
+        self._loop.add_reader(inbox, self._receive, BATCH)
+        self._loop.add_reader(own, self._read, own, BATCH)
+
+    def close(self) -> None:
+        self._loop.remove_reader(self._inbox)
+        with self._inbox:
+            self._receive(BUFFERED)
+        for tap in (self._own, *self._nested):
+            self._release(tap)
+
+    def _receive(self, most: int) -> None:
+        """Anything in the sandbox can write here, so nothing that comes is taken on trust."""
+        with suppress(BlockingIOError):
+            for _ in range(most):
+                message, descriptors, _, _ = socket.recv_fds(self._inbox, 1024, 1)
+                said, tap = message.decode(errors="replace"), _as_tap(*descriptors) if descriptors else None
+                if len(self._nested) >= SWEEP_FROM:
+                    self._sweep()
+                if tap and len(self._nested) < MAX_NESTED:
+                    self._nested[tap] = said
+                    self._loop.add_reader(tap, self._read, tap, BATCH)
+                    continue
+                if tap:
+                    said = f"more than {MAX_NESTED} at once"
+                    self._release(tap)
+                self._refused(_unrecorded("any address from a nested sandbox", said))
+
+    def _sweep(self) -> None:
+        """A tap keeps its network in being, and an eval may start a candidate for each of thousands of cases."""
+        inhabited = set()
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):
+                inhabited.add(os.readlink(f"/proc/{pid}/ns/net"))
+        for tap in [tap for tap, network in self._nested.items() if network not in inhabited]:
+            del self._nested[tap]
+            self._release(tap)
+
+    def _read(self, tap: socket.socket, most: int) -> None:
         with suppress(OSError):
             for _ in range(most):
-                if address := attempt(tap.recv(512)):
-                    refused(address)
+                if address := attempt(tap.recv(512, socket.MSG_DONTWAIT)):
+                    self._refused(address)
 
-    loop = asyncio.get_running_loop()
-    with socket.socket(fileno=descriptors[0]) as tap:
-        tap.setblocking(False)
-        loop.add_reader(tap, read, BATCH)
-        try:
-            yield
-        finally:
-            loop.remove_reader(tap)
-            read(BUFFERED)
+    def _release(self, tap: socket.socket) -> None:
+        self._loop.remove_reader(tap)
+        self._read(tap, BUFFERED)
+        self._loop.run_in_executor(None, tap.close)  # The kernel takes about 10 ms over it.
+
+
+def _as_tap(descriptor: int) -> socket.socket | None:
+    with suppress(OSError):
+        if (tap := socket.socket(fileno=descriptor)).family == socket.AF_PACKET:
+            return tap
+        tap.detach()
+    os.close(descriptor)
+    return None
+
+
+def _unrecorded(what: str, said: str) -> str:
+    return f"{what}, unrecorded on this machine ({brief(tail(said, 1), 200)})"

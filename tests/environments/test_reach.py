@@ -151,7 +151,11 @@ def test_a_clean_room_in_a_users_repository(project):
     knock = f'"$EAT_PYTHON" -ISc "{knock}"\n'
     write_task(project.base, {"papers/a.txt": "a-paper\n", "project/old/kernel.txt": "old-code\n"})
     settings = 'editable = ["src/**"]\nclean_room = true\nreferences = ["../papers"]\nforbidden = ["./old", "click"]\n'
-    project.commit({"eat/task.toml": settings, "eat/eval.sh": knock % 1 + EVAL, "eat/pre_team.sh": knock % 4})
+    nest = "from eat.sandbox.nested import *; start_candidate(['bash', 'knock.sh'], Path.cwd(), env=os.environ).wait()"
+    evaluate = f'{knock % 1}"$EAT_PYTHON" -c "{nest}"\n{EVAL}'
+    project.commit(
+        {"eat/task.toml": settings, "eat/eval.sh": evaluate, "eat/pre_team.sh": knock % 4, "knock.sh": knock % 5}
+    )
     look = 'cat /refs/papers/a.txt old/*; git show HEAD:old/kernel.txt; "$EAT_PYTHON" -c "from click import echo"'
     _, said, refused = run(project, ".", f"{look}; {knock % 2}eat gpu -- {knock % 3}echo 2 > src/a.txt")
     assert refused == {
@@ -159,5 +163,6 @@ def test_a_clean_room_in_a_users_repository(project):
         ("1-w", "192.0.2.1:2"),
         ("1-w", "192.0.2.1:3"),
         ("hooks", "192.0.2.1:4"),
+        ("judge", "192.0.2.1:5"),
     }
     assert "a-paper" in said and "old-code" not in said and "ImportError" in said
