@@ -34,6 +34,7 @@ from eat.steps.stage import terminal_screen
 from eat.tasks.model import Task
 from eat.team import Role
 from eat.text import did_you_mean, some
+from eat.threads import to_end
 from eat.waiting import first_of
 
 DEFAULT_STEPS, WATCH_SEC = 50, 0.5
@@ -63,7 +64,7 @@ class PythonAgent:
             (scratch / name).mkdir()
         (scratch / "job" / JOB).write_bytes(msgspec.json.encode(job := self._job(assignment)))
         try:
-            await asyncio.to_thread(self._copy_code, assignment, scratch / "job" / CODE)
+            await to_end(self._copy_code, assignment, scratch / "job" / CODE)
         except (BadInput, OSError) as error:
             return self._report(assignment, Outcome(FailureMode.AGENT_INSTALLATION_FAILED, str(error)))
         mounts = [*spec.mounts, Mount(str(scratch / "job"), FOLDER), Mount(str(scratch / "logs"), LOGS, "rw")]
