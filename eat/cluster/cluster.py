@@ -22,7 +22,7 @@ Row = dict[str, Any]
 """A node, as Ray lists it."""
 FIRST_SEC, OTHERS_SEC = 60, 15
 """How long a start waits for one node, and then for the rest. Later ones join the run as it goes."""
-ATTEMPTS = 3
+FAULTS = 3
 TAKEN = "Ray has not given this run its GPUs, which another job may hold. --gpus 0-1 asks for only two of each node's"
 
 
@@ -33,7 +33,9 @@ class Cluster:
         self.nodes: dict[str, Node] = {}
         self.remarks: list[str] = []
         self._listener: Callable[[str], None] | None = None
-        self._attempts: Counter[str] = Counter()
+        self.faults: Counter[str] = Counter()
+        """How often each node has been lost through no job's doing, since it last finished one."""
+        self.left_out: set[str] = set()
         rows = self.rows()
         models = Counter[str]()
         for row in rows:
@@ -80,34 +82,45 @@ class Cluster:
     def rows(self) -> list[Row]:
         return sorted((row for row in ray.nodes() if row["Alive"]), key=_name)  # type: ignore[no-untyped-call]
 
+    async def alive(self) -> set[str]:
+        return {row["NodeID"] for row in await asyncio.to_thread(self.rows)}
+
     def recruit(self, rows: list[Row]) -> None:
         """Start a station on each suitable node that has none."""
         for row in rows:
             ray_id, name, has = row["NodeID"], _name(row), int(row["Resources"].get("GPU" if self.gpus else "CPU", 0))
-            if not has or ray_id in self.nodes or self._attempts[ray_id] >= ATTEMPTS:
+            if not has or ray_id in self.nodes or ray_id in self.left_out:
                 continue
-            self._attempts[ray_id] += 1
+            if self.faults[ray_id] >= FAULTS:
+                self._bar(ray_id, name, f"it was lost {FAULTS} times in a row")
+                continue
             if self.gpus and _model(row) != self._model:
-                self._attempts[ray_id] = ATTEMPTS
-                self.notify(f"Node {name} is left out: scores on its {_model(row)} and on {self._model} don't compare.")
+                self._bar(ray_id, name, f"scores on its {_model(row)} and on {self._model} don't compare")
                 continue
             held = 0 if self.gpus is None else has if self.gpus == EVERY else min(has, max(parse_gpus(self.gpus)) + 1)
             taken = any(node.name == name for node in self.nodes.values())
             self.nodes[ray_id] = Node(ray_id, f"{name}-{ray_id[:4]}" if taken else name, held, self.gpus)
 
-    def drop(self, node: Node, remark: str = "", *, for_good: bool = False) -> None:
+    def drop(self, node: Node, remark: str = "") -> None:
+        """It is recruited afresh. If it was running a job, whose fault that was has yet to be seen."""
         if self.nodes.get(node.ray_id) is node:
             del self.nodes[node.ray_id]
-            self._attempts[node.ray_id] += ATTEMPTS * for_good
+            self.faults[node.ray_id] += not node.jobs
             node.dismiss()
             if remark:
                 self.notify(remark)
 
     def leave_out(self, node: Node, why: object) -> None:
-        self.drop(node, f"Node {node.name} is left out: {why}.", for_good=True)
+        if self.nodes.get(node.ray_id) is node:
+            self.drop(node)
+            self._bar(node.ray_id, node.name, why)
 
     def useless(self) -> BadInput:
         return BadInput(f"--ray {self.settings.ray}: no node of the cluster can take jobs.", *self.remarks)
+
+    def _bar(self, ray_id: str, name: str, why: object) -> None:
+        self.left_out.add(ray_id)
+        self.notify(f"Node {name} is left out: {why}.")
 
     def _wait_for_greetings(self) -> None:
         waiting = {node.greeting: node for node in self.nodes.values()}

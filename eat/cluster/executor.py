@@ -1,6 +1,7 @@
 """Carrying out jobs on a cluster's nodes."""
 
 import asyncio
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from pathlib import Path
@@ -10,10 +11,11 @@ from eat.cluster.mirror import LIMITS, Part
 from eat.cluster.node import Node
 from eat.cluster.roster import Roster
 from eat.cluster.supplies import STATE, send_inputs, workspace
+from eat.cluster.suspects import VERDICT, Suspects, Work
 from eat.devices.model import Device
 from eat.errors import BadInput
 from eat.files import TooLarge
-from eat.journal.events import Result
+from eat.journal.events import Habits, Result
 from eat.judge.executor import Command, CommandEnd, HookEnd, NodeLost, Timing, Users
 from eat.judge.judge import Evaluation, Job, Judge
 from eat.sandbox.output import Listener, Log
@@ -22,11 +24,13 @@ if TYPE_CHECKING:
     from eat.cluster.cluster import Cluster
 
 DYING_SEC = 2.0
+KILLED = 128 + signal.SIGKILL
 
 
 class RayExecutor:
     def __init__(self, cluster: "Cluster", judge: Judge) -> None:
         self._cluster, self._judge, self._roster = cluster, judge, Roster(cluster, judge)
+        self._suspects = Suspects(cluster, self._roster)
         self._workspaces: dict[str, tuple[Path, Part]] = {}
 
     def attend(self, start: Result, notify: Callable[[str], None]) -> None:
@@ -46,7 +50,15 @@ class RayExecutor:
     async def time(
         self, jobs: Sequence[tuple[Job, Path | None]], devices: Sequence[Device], *, checked: bool
     ) -> Timing:
-        with self._roster.using(devices[0].host) as node:
+        works = [Work(f"The eval of {job.commit[:8]}", job) for job, _ in jobs]
+        guilty = self._suspects.guilty.intersection(works)
+        if len(jobs) > 1 and (guilty or await self._suspects.include(*works)):
+            # One by one, to see which of them it is.
+            return _together([await self.time([each], devices, checked=checked) for each in jobs])
+        if guilty:
+            self._log(jobs[0][1], f"eat: {VERDICT}\n".encode())
+            return Timing([Evaluation(Result("crashed", reason=VERDICT), Habits(), 0, "")], {}, set())
+        async with self._suspects.running(devices[0].host, *works) as node:
             await send_inputs(node, self._judge, [job.commit for job, _ in jobs])
             timing, outputs = await node.call("time", [job for job, _ in jobs], node.own(devices), checked)
             if any(evaluation.result.score is None for evaluation in timing.evaluations):
@@ -63,7 +75,10 @@ class RayExecutor:
         return {node.ours(device): pids for device, pids in found.items()}
 
     async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
-        with self._roster.using(devices[0].host) as node:
+        work = Work(f"eat/{hook}.sh", (commit, *env.items()))
+        if work in self._suspects.guilty:
+            return HookEnd(KILLED, f"eat: {VERDICT}", [])
+        async with self._suspects.running(devices[0].host, work) as node:
             await send_inputs(node, self._judge, [commit])
             status, output, refused = await node.call("run_hook", hook, commit, node.own(devices), env)
             if status > 128 or status < 0:
@@ -77,7 +92,11 @@ class RayExecutor:
     ) -> CommandEnd:
         judge = self._judge
         root, part = self._workspaces.setdefault(command.worker, workspace(judge, command.worker))
-        with self._roster.using(devices[0].host) as node:
+        work = Work(f"A command of {command.worker}", (command.cwd, *command.words))
+        if work in self._suspects.guilty:
+            self._suspects.guilty.remove(work)  # The worker may mend the files that it runs.
+            return CommandEnd(KILLED, f"eat: this was stopped, since {VERDICT}.", [])
+        async with self._suspects.running(devices[0].host, work) as node:
             for ended, its in list(self._workspaces.values()):
                 if not ended.exists():
                     await node.forget(its)
@@ -123,6 +142,14 @@ class RayExecutor:
     def _log(self, path: Path | None, output: bytes) -> None:
         with Log(path, self._judge.redact) as log:
             log.write(output)
+
+
+def _together(parts: list[Timing]) -> Timing:
+    return Timing(
+        [evaluation for part in parts for evaluation in part.evaluations],
+        {device: pids for part in parts for device, pids in part.busy.items()},
+        {device for part in parts for device in part.disturbed},
+    )
 
 
 async def _require_alive(node: Node) -> None:

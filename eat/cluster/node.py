@@ -42,6 +42,8 @@ class Node:
         """None until the task's environment is ready there."""
         self.start: Evaluation | None = None
         self.half_prepared = False
+        self.jobs = 0
+        """How many it is running."""
         self._mirrors: dict[Part, Mirror] = {}
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._commits: list[str] = []

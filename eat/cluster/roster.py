@@ -29,6 +29,8 @@ class Roster:
     def __init__(self, cluster: "Cluster", judge: Judge) -> None:
         self._cluster, self._judge, self._pool = cluster, judge, judge.pool
         self._serving: dict[str, Node] = {}
+        self._admitted: dict[str, Node] = {}
+        """The latest of each, lost or not."""
         self._lost_at: float | None = None
         self._turns: defaultdict[Node, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._background = Background(self._pool.abandon)
@@ -48,7 +50,7 @@ class Roster:
             how = f"{result.reason or result.outcome}. {brief(tail(node.start.output, 3), 300)}".rstrip(". ")
             self._leave_out(node, f"it scores the start state differently: {how}")
         elif node.ray_id not in self._serving:
-            self._serving[node.ray_id] = node
+            self._serving[node.ray_id] = self._admitted[node.ray_id] = node
             self._pool.add(list(node.devices))
 
     def keep(self, start: Result) -> None:
@@ -63,15 +65,24 @@ class Roster:
         try:
             yield node
         except NodeLost as error:
-            self._lose(node, error)
+            self.lose(node, error)
             raise
 
-    def _lose(self, node: Node, why: object) -> None:
+    def lose(self, node: Node, why: object) -> None:
         if self._serving.get(node.ray_id) is node:
             del self._serving[node.ray_id]
             self._lost_at = time.monotonic()
             self._pool.remove(list(node.devices))
             self._cluster.drop(node, f"Node {node.name} is lost: {why}. Its jobs are run again.")
+
+    async def comes_back(self, lost: Node) -> bool:
+        """Wait to see whether its machine takes jobs again."""
+        deadline = time.monotonic() + PATIENCE_SEC + self._judge.task.config.timeout_sec
+        while self._admitted[lost.ray_id] is lost:
+            if lost.ray_id not in await self._cluster.alive() - self._cluster.left_out or time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(POLL_SEC / 4)
+        return True
 
     def _leave_out(self, node: Node, why: object) -> None:
         self._pool.remove(list(node.devices))
@@ -91,7 +102,10 @@ class Roster:
                     devices = node.own(list(node.devices)[: self._pool.per_eval])
                     node.start = (await node.call("time", [start], devices, False))[0].evaluations[0]
         except NodeLost as error:
-            self._leave_out(node, error)
+            if node.ray_id in self._admitted:  # It may not yet have recovered the memory or disk that a job used up.
+                self._cluster.drop(node, f"Node {node.name} is not ready: {error}.")
+            else:
+                self._leave_out(node, error)
         except asyncio.CancelledError:
             node.half_prepared = True
             raise
@@ -117,7 +131,7 @@ class Roster:
             await asyncio.sleep(POLL_SEC)
             rows = await asyncio.to_thread(cluster.rows)
             for ray_id in self._serving.keys() - {row["NodeID"] for row in rows}:
-                self._lose(self._serving[ray_id], "it has left the cluster")
+                self.lose(self._serving[ray_id], "it has left the cluster")
             cluster.recruit(rows)
             if not cluster.nodes and self._lost_at is None:
                 raise CannotGoOn(str(cluster.useless()))

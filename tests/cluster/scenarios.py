@@ -98,6 +98,19 @@ def test_a_tasks_environment_is_built_once_on_a_node_that_lacks_it(nodes, projec
     assert project.status()["champion"]["score"] == 2
 
 
+def test_a_candidate_that_always_ends_eat_on_its_node_fails_and_the_run_goes_on(nodes, project):
+    """As Ray does when memory runs out. It passes once, so that it does this in a pair of the gate's."""
+    kill = 'read -r _ _ _ station _ < /proc/$PPID/stat; kill -9 "$station"; sleep 600'
+    project.commit({"eat/eval.sh": f"[ ! -e src/hog ] || mkdir {nodes.folder}/passed || {{ {kill}; }}\n{EVAL}"})
+    roles = role("hog", "echo 9 > src/a.txt; touch src/hog"), role("w", "echo 5 > src/a.txt")
+    project.run(*roles, options=[*RAY, "--sandbox", "host", "--off", "merge"])
+    failed = [event for event in project.events("Measured") if event["result"]["outcome"] != "scored"]
+    hog, good = sorted(project.status()["candidates"], key=lambda candidate: candidate["role"])
+    assert {event["commit"] for event in failed} == {hog["commit"]} and not hog["promoted"] and good["promoted"]
+    assert f"The eval of {hog['commit'][:8]} has failed, and is not run again" in notices(project)
+    assert "left out" not in notices(project)
+
+
 def test_a_run_that_loses_a_node(nodes, project, server):
     ids, key = nodes.gpus.ids, project.env["ANTHROPIC_API_KEY"]
     evaluate = CHECKS.format(slow=ids[0], nice=os.nice(0)) + EVAL.replace('$total"', '$((total * factor))"')
