@@ -92,6 +92,10 @@ class View:
             return replace(spec, cwd=package.workdir or environment.workdir, mounts=[*spec.mounts, *mounts])
         # A worker shares these with its jobs. An eval keeps the image's own.
         is_new, own = not (scratch / "home").exists(), [] if with_hidden and environment.image else spec.own_folders
+        # A folder that set-up added to the system is made anew, so that a cache in it can be written.
+        for target in (mount.target for mount in environment.mounts if mount.mode == "hide"):
+            (place := scratch / "added" / target.lstrip("/")).mkdir(parents=True, exist_ok=True)
+            own.append(Mount(str(place), target, "rw"))
         for folder in own if is_new else ():
             _copy(environment.copies, folder)
         if not environment.image and any(mount.target.startswith(REFS + "/") for mount in environment.mounts):
