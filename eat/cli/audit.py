@@ -10,7 +10,7 @@ from eat.audit.audit import audit
 from eat.audit.findings import Audit
 from eat.environments.cache import tell
 from eat.environments.references import reference_folder
-from eat.environments.sources import sources_inside
+from eat.environments.sources import Inside, sources_inside
 from eat.errors import BadInput, CannotGoOn
 from eat.files import scratch_folder
 from eat.journal.folder import RunFolder
@@ -35,11 +35,12 @@ async def audit_run(folder: RunFolder, state: RunState, against: Sequence[str]) 
         with _or_without():
             path = await reference_folder(each, tell)
             found += [path] if path else _installed(each.name, state)
-    allowed = [await reference_folder(each, tell) for each in task.references]
     with scratch_folder() as scratch:
+        inside = Inside({}, {})
         with _or_without():
             inside = await sources_inside(task, packages, SANDBOXES[state.settings.sandbox](), scratch)
-            forbidden |= {name: [*forbidden.get(name, ()), *paths] for name, paths in inside.items()}
+        forbidden |= {name: [*forbidden.get(name, ()), *paths] for name, paths in inside.forbidden.items()}
+        allowed = [inside.references.get(each.name) or await reference_folder(each, tell) for each in task.references]
         return audit(folder, state, forbidden, filter(None, allowed))
 
 

@@ -1,42 +1,30 @@
 """Sorting what set-up left into the program, which git keeps, and the rest, which every sandbox is lent."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from eat.environments.copies import mend
 from eat.files import walk
 from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount
 from eat.tasks.config import TaskConfig
 from eat.tasks.model import Task
-from eat.tasks.scripts import unix_script
 from eat.workspace.survey import is_environment, survey
 
 # Each eval pays for the copies. A mount is free, but read-only where there are no overlays.
 PIECE_BYTES, PIECE_FILES, COPIED_BYTES = 32 << 20, 500, 256 << 20
 MAX_DEPTH, MAX_ENTRIES = 4, 100
-
-
-def copy_workspace(package: Path, start: Path) -> None:
-    """Both of the Gym's layouts end up with eat/ in the workspace."""
-    if (workspace := package / "environment/workspace").is_dir() and not any(start.iterdir()):
-        shutil.copytree(workspace, start, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
-    for path, entry in walk(package, "eat"):
-        if not os.path.lexists(start / path):
-            (start / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(entry.path, start / path)
-    mend_scripts(start / "eat")
+MAX_PIECES = 150
+"""Of one folder. A sandbox starts slowly with hundreds of mounts, and not at all with thousands."""
 
 
 def mend_scripts(folder: Path) -> None:
     for path, entry in walk(folder):
         if path.endswith(".sh") and not entry.is_symlink():
-            text = (folder / path).read_bytes()
-            if (mended := unix_script(text)) != text:
-                (folder / path).write_bytes(mended)
+            mend(folder / path)
 
 
 def hidden_files(task: Task, folder: Path) -> list[str]:
@@ -57,28 +45,49 @@ def sort_workspace(environment: Environment, start: Path, task: Task) -> None:
     lend(environment, [Mount(str(start / path), f"{root}/{path}") for path in environment.built])
 
 
-def lend(environment: Environment, built: Iterable[Mount]) -> None:
+def lend(environment: Environment, built: Iterable[Mount], room: int = COPIED_BYTES) -> None:
     """A large folder is opened up, so that its small neighbours, such as a cache beside a venv, stay writable."""
-    room = COPIED_BYTES
 
     def pieces(source: Path, target: str, depth: int) -> Iterator[Mount]:
         nonlocal room
         if (size := _size(source)) is not None and size <= room:
             room -= size
             yield Mount(str(source), target)
-        elif source.is_dir() and depth < MAX_DEPTH and not _is_whole(source):
+        elif source.is_dir() and depth and not _is_whole(source):
             yield Mount(str(source), target, "hide")
             for name in sorted(os.listdir(source)):
-                yield from pieces(source / name, f"{target}/{name}", depth + 1)
+                yield from pieces(source / name, f"{target}/{name}", depth - 1)
         else:
             yield Mount(str(source), target, "overlay")
 
-    for piece in (piece for each in built for piece in pieces(Path(each.source), each.target, 0)):
-        (environment.mounts if piece.mode == "overlay" else environment.copies).append(piece)
+    for each in built:
+        before = room
+        for depth in range(MAX_DEPTH, -1, -1):
+            room = before
+            found = list(islice(pieces(Path(each.source), each.target, depth), MAX_PIECES + 1))
+            if len(found) <= MAX_PIECES:
+                break
+        for piece in found:
+            (environment.mounts if piece.mode == "overlay" else environment.copies).append(piece)
+
+
+def lend_additions(environment: Environment, added: Iterable[Mount]) -> None:
+    """What set-up added to the system. Each sandbox has a folder of its own in place of one marked `hide`."""
+    inner = []
+    for mount in added:
+        folder = Path(mount.source)
+        if mount.mode == "overlay" and folder.is_dir() and not _is_whole(folder):
+            inner += [Mount(str(path), f"{mount.target}/{path.name}") for path in sorted(folder.iterdir())]
+            environment.mounts.append(mount._replace(mode="hide"))
+        else:
+            environment.mounts.append(mount)
+    lend(environment, inner, PIECE_BYTES)
 
 
 def _is_whole(folder: Path) -> bool:
-    return is_environment(folder) or (folder / ".git").exists() or len(os.listdir(folder)) > MAX_ENTRIES
+    """A clean room finds forbidden packages by the folder that holds them."""
+    marked = is_environment(folder) or folder.name.endswith("-packages") or (folder / ".git").exists()
+    return marked or len(os.listdir(folder)) > MAX_ENTRIES
 
 
 def _size(path: Path) -> int | None:

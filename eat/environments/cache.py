@@ -2,19 +2,28 @@
 
 import asyncio
 import fcntl
+import os
+import signal
 import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from asyncio.subprocess import PIPE, STDOUT
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from eat.errors import CannotGoOn
 from eat.text import plain
 
 Say = Callable[[str], None]
+# When its input closes, the command ends, with all that it started.
+LEASHED = '{ read -r; kill -KILL 0; } <&0 >/dev/null 2>&1 & exec "$@" </dev/null'
 
 
 class SetUpFailed(CannotGoOn):
     """One step, which the set-up's log explains."""
+
+
+class FetchFailed(CannotGoOn):
+    """With what the fetching program said."""
 
 
 def tell(text: str) -> None:
@@ -25,13 +34,46 @@ def tell(text: str) -> None:
 @asynccontextmanager
 async def alone(entry: Path, say: Say) -> AsyncIterator[None]:
     """Be the one process that makes `entry`."""
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{entry}.lock", "a") as lock:
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        lock = open(f"{entry}.lock", "a")  # noqa: SIM115
+    except OSError as error:
+        raise CannotGoOn(
+            f"{entry} can't be made: {error.strerror}. Set EAT_ENVIRONMENTS to a folder that you can write, with room."
+        ) from None
+    with lock:
         if not _take(lock.fileno()):
             say(f"Waiting for another process that is making {entry}.")
             while not _take(lock.fileno()):
                 await asyncio.sleep(0.2)
         yield
+
+
+async def run_fetcher(
+    argv: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, *, shows_progress: bool = False
+) -> str:
+    """What a program that waits for the network prints. It ends on Ctrl-C, and with this process."""
+    theirs, ours = os.pipe()
+    with open(theirs, "rb") as leash, open(ours, "wb"):
+        process = await asyncio.create_subprocess_exec(
+            *("bash", "-c", LEASHED, "eat", *argv),
+            env=env,
+            cwd=cwd,
+            stdin=leash,
+            stdout=PIPE,
+            stderr=None if shows_progress else STDOUT,
+            start_new_session=True,
+        )
+        try:
+            said = os.fsdecode((await process.communicate())[0]).strip()
+        except asyncio.CancelledError:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.wait()
+            raise
+    if process.returncode:
+        raise FetchFailed(said or f"it ended with status {process.returncode}")
+    return said
 
 
 def _take(descriptor: int) -> bool:

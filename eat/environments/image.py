@@ -5,8 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-from eat.environments.built import copy_workspace, lend, sort_workspace
+from eat.environments.built import lend, sort_workspace
 from eat.environments.cache import SetUpFailed
+from eat.environments.copies import copy_environment, copy_workspace
 from eat.files import scratch_folder
 from eat.redact import Redactor
 from eat.sandbox.base import Images, Sandbox, Spec
@@ -14,7 +15,7 @@ from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Log, execute
 from eat.sandbox.runtime import runtime_mounts
-from eat.tasks.model import Task
+from eat.tasks.model import Recipe, Task
 from eat.tasks.references import REFS
 from eat.threads import to_end
 from eat.workspace.surroundings import package_patterns
@@ -31,7 +32,7 @@ done"""
 async def from_image(task: Task, package: Path, folder: Path, images: Images, log: Log) -> Environment:
     recipe, tag = task.recipe, f"{REPOSITORY}:{folder.name[-24:]}"
     assert recipe is not None
-    environment = await _make(recipe.image, package / "environment", tag, images, log, recipe.upload_to)
+    environment = await _make_agents(recipe, package, tag, images, log)
     if recipe.has_verifier:
         environment.verifier = await _make(recipe.verifier_image, package / "tests", f"{tag}-verifier", images, log)
     if task.packaged and not task.stateful:
@@ -55,7 +56,7 @@ def has_images(environment: Environment, images: Images | None) -> bool:
 
 async def restore_images(task: Task, package: Path, environment: Environment, images: Images, log: Log) -> None:
     assert task.recipe is not None
-    await _make(task.recipe.image, package / "environment", environment.image, images, log, task.recipe.upload_to)
+    await _make_agents(task.recipe, package, environment.image, images, log)
     if environment.verifier:
         await _make(task.recipe.verifier_image, package / "tests", environment.verifier.image, images, log)
 
@@ -72,6 +73,14 @@ async def look_inside(task: Task, environment: Environment, sandbox: Sandbox) ->
         Mount(source, path, "hide")
         for source, _, path in (line.partition(":") for line in os.fsdecode(bytes(lines)).splitlines())
     ]
+
+
+async def _make_agents(recipe: Recipe, package: Path, tag: str, images: Images, log: Log) -> Environment:
+    with scratch_folder() as scratch:
+        if recipe.setup:
+            await to_end(copy_environment, package, scratch / "environment")
+        context = (scratch if recipe.setup else package) / "environment"
+        return await _make(recipe.image, context, tag, images, log, recipe.upload_to)
 
 
 async def _make(

@@ -1,11 +1,14 @@
 """A packaged task as a git repository of the user's own."""
 
+import os
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import tomli_w
 
-from eat.environments.built import copy_workspace
+from eat.environments.copies import copy_workspace
 from eat.environments.start import copy_files
 from eat.errors import BadInput
 from eat.sandbox.environment import Environment
@@ -19,7 +22,8 @@ SETTINGS = """\
 EVAL = """\
 #!/usr/bin/env bash
 # Scores this repository with the task's own verifier. Options are those of `eat eval`, such as --gpus 0.
-exec eat eval "$(dirname "$0")/.." --score "$@"
+PATH=$PATH:{programs}
+exec eat eval "$(dirname "$0")/.." --score ${{EAT_GPUS:+--gpus "$EAT_GPUS"}} "$@"
 """
 
 
@@ -40,9 +44,11 @@ def install(task: Task, environment: Environment, folder: Path) -> None:
     (own := folder / "eat").mkdir(exist_ok=True)
     (own / "task.md").write_text(task.instruction)
     (own / "task.toml").write_text(SETTINGS + tomli_w.dumps({"package": name}))
-    for script, text in (("eval.sh", EVAL), ("env.sh", "# The task's environment is in EAT's cache.\n")):
-        if not (own / script).exists():
-            (own / script).write_text(text)
+    # The task's own eval.sh would look for its environment here, find none, and print a score of 0.
+    (own / "eval.sh").unlink(missing_ok=True)
+    (own / "eval.sh").write_text(EVAL.format(programs=shlex.quote(os.path.dirname(sys.executable))))
+    if not (own / "env.sh").exists():
+        (own / "env.sh").write_text("# No run reads this file. The task's environment is in EAT's cache.\n")
     shutil.copymode(own, own / "eval.sh")
     who = {f"GIT_{role}_{key.upper()}": IDENTITY[key] for role in ("AUTHOR", "COMMITTER") for key in IDENTITY}
     for command in (("init", "-q", "-b", "main"), ("add", "-A"), ("commit", "-qm", f"Start of {task.name}")):

@@ -29,6 +29,7 @@ from eat.tasks.model import Task
 from eat.tasks.recipe import digest
 from eat.tasks.references import REFS
 from eat.text import duration, quoted
+from eat.threads import to_end
 
 MANIFEST = "ready.json"
 # A task's own limit assumes Harbor's builders, and a base image that a set-up on a bare machine must do without.
@@ -72,10 +73,11 @@ async def make_ready(
     """`env` and `mounts` are the variables and paths that the user opened. Raises CannotGoOn if set-up fails."""
     environment = Environment()
     if folder := environment_folder(task, sandbox):
-        async with alone(folder, say):
-            found = read_environment(folder)
-            if found is None or not has_images(found, sandbox.images):
-                found = await _make(task, sandbox, folder, found, say, env, mounts, redact or Redactor())
+        # What is ready needs no lock, which in another user's cache can't be had.
+        if (found := read_environment(folder)) is None or not has_images(found, sandbox.images):
+            async with alone(folder, say):
+                if (found := read_environment(folder)) is None or not has_images(found, sandbox.images):
+                    found = await _make(task, sandbox, folder, found, say, env, mounts, redact or Redactor())
         environment = found
     await _add_references(task, environment, sandbox, say)
     # The folder that EAT was started in can lie in one that sandboxes show, as /usr/src/app does.
@@ -108,18 +110,18 @@ async def _make(
                 if found and images:
                     await restore_images(task, package, found, images, log)
                     return found
-                await asyncio.to_thread(remove, folder)
+                await to_end(remove, folder)
                 folder.mkdir()
                 if images:
                     environment = await from_image(task, package, folder, images, log)
                 elif not task.recipe.setup:
-                    environment = await asyncio.to_thread(from_workspace, task, package, folder)
+                    environment = await to_end(from_workspace, task, package, folder)
                 else:
                     values = {name: os.environ[name] for name in env if name in os.environ}
                     environment = await from_script(task, package, folder, sandbox, log, values, mounts)
         except (SetUpFailed, TimeoutError) as error:
             if not found:
-                await asyncio.to_thread(remove, folder)
+                await to_end(remove, folder)
             why = str(error) or f"It took more than {duration(limit_sec)}"
             other = " With --sandbox bwrap, setup.sh runs here instead." if images and task.recipe.setup else ""
             raise CannotGoOn(

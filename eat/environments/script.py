@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
 import sys
 import sysconfig
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from eat.environments.built import copy_workspace, hidden_files, lend, mend_scripts, sort_workspace
+from eat.environments.built import hidden_files, lend, lend_additions, sort_workspace
 from eat.environments.cache import SetUpFailed
+from eat.environments.copies import copy_environment, copy_workspace
 from eat.files import remove
 from eat.sandbox.base import HOME, Sandbox, Spec
 from eat.sandbox.environment import Environment
@@ -35,6 +35,9 @@ NETWORK_VARIABLES = re.compile(
 NETWORK_FILES = ("/etc/resolv.conf", "/etc/pip.conf", "/etc/uv", "/etc/apt", "/etc/dpkg", "/var/lib/dpkg")
 USER_FILES = {"PIP_CONFIG_FILE": (".config/pip/pip.conf", ".pip/pip.conf"), "UV_CONFIG_FILE": (".config/uv/uv.toml",)}
 READY = "ENV_READY"
+# An image's user can make these when they are first needed. Here only set-up can.
+CACHE_VARIABLES = re.compile(r"\w+_(CACHE(_DIR|_HOME|_PATH)?|(EXTENSIONS|JIT)_DIR)")
+SET_UP = 'bash "$1" || exit; mkdir -p "${@:2}" 2>/dev/null; :'
 
 
 async def from_script(
@@ -52,6 +55,7 @@ async def from_script(
     passing, files = _network()
     machine += map(read_only, [*files, *shown])
     mounts = opened(machine, folder / "root") if sandbox.isolated else machine
+    mounts = [mount for mount in mounts if not _is_in_the_way(mount, environment.tools)]
     mounts += [Mount(str(path), target, "scripts" if target == SCRIPTS else "rw") for target, path in own.items()]
     passing |= {
         **environment.env,
@@ -63,7 +67,7 @@ async def from_script(
     await _set_up(task, sandbox, spec, log, users["PYTHONUSERBASE"])
     if sandbox.isolated:
         furniture = [read_only(path) for path in (HOME, "/tmp", "/eat/sbin", "/etc/passwd")]
-        environment.mounts += additions(folder / "root", "/", [*mounts, *furniture])
+        await to_end(lend_additions, environment, additions(folder / "root", "/", [*mounts, *furniture]))
     await to_end(_collect, environment, spec, own, task)
     return environment
 
@@ -77,9 +81,17 @@ def from_workspace(task: Task, package: Path, folder: Path) -> Environment:
     return environment
 
 
+def _is_in_the_way(mount: Mount, tools: Sequence[str]) -> bool:
+    """A Python such as /opt/venv that the user isn't using. An earlier set-up by hand may have left it."""
+    folder = Path(mount.source)
+    used = any(Path(tool).is_relative_to(folder) for tool in (*tools, sys.prefix))
+    return folder.parent == Path("/opt") and not used and os.path.exists(folder / "pyvenv.cfg")
+
+
 async def _set_up(task: Task, sandbox: Sandbox, spec: Spec, log: Log, users_packages: str) -> None:
     layer = [str(HERE / "layer.sh"), "bare" if task.config.clean_room else "layered", users_packages]
-    setup = in_task_shell(task, 'exec bash "$1"', f"{SCRIPTS}/setup.sh")
+    caches = [path for name, path in spec.env.items() if CACHE_VARIABLES.fullmatch(name) and os.path.isabs(path)]
+    setup = in_task_shell(task, SET_UP, f"{SCRIPTS}/setup.sh", *(caches if sandbox.isolated else ()))
     argv = ["bash", "-c", 'bash "$1" "$2" "$3" && exec "${@:4}"', "eat", *layer, *setup]
     if status := (await execute(sandbox, spec, argv, log)).status:
         raise SetUpFailed(f"setup.sh ended with status {status}")
@@ -89,8 +101,7 @@ async def _set_up(task: Task, sandbox: Sandbox, spec: Spec, log: Log, users_pack
 
 
 def _lay_out(package: Path, own: Mapping[str, Path], root: str) -> None:
-    shutil.copytree(package / "environment", own[SCRIPTS], symlinks=True)
-    mend_scripts(own[SCRIPTS])
+    copy_environment(package, own[SCRIPTS])
     for path in own.values():
         path.mkdir(exist_ok=True)
     copy_workspace(package, own[root])

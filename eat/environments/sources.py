@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,17 +15,24 @@ from eat.tasks.references import REFS, Reference
 from eat.workspace.surroundings import package_patterns
 
 
-async def sources_inside(task: Task, packages: Sequence[str], sandbox: Sandbox, scratch: Path) -> dict[str, list[Path]]:
-    """By name: these Python `packages`, and what set-up cloned that is no listed reference. It sets nothing up."""
+class Inside(NamedTuple):
+    forbidden: dict[str, list[Path]]
+    """By name: the Python packages that were asked for, and what set-up cloned that is no listed reference."""
+    references: dict[str, Path]
+    """The listed ones that set-up cloned."""
+
+
+async def sources_inside(task: Task, packages: Sequence[str], sandbox: Sandbox, scratch: Path) -> Inside:
+    """It sets nothing up."""
     folder = environment_folder(task, sandbox)
     environment = read_environment(folder) if folder else None
     if environment is None or not has_images(environment, sandbox.images):
-        return {}
+        return Inside({}, {})
     asked = replace(task, forbidden=[*map(Reference, packages)])
     if environment.image and sandbox.images:
         inside = [m.target for m in await look_inside(asked, environment, sandbox) if m.hides_folder]
         places = {target: scratch / target.lstrip("/") for target in inside}
-        for target in _unlisted(task, places):
+        for target in places:
             places[target].mkdir(parents=True, exist_ok=True)
             await sandbox.images.extract(environment.image, target, places[target])
     else:
@@ -35,10 +43,7 @@ async def sources_inside(task: Task, packages: Sequence[str], sandbox: Sandbox, 
                 places |= {str(path): path for name in package_patterns(asked) for path in Path(parent).glob(name)}
     found: dict[str, list[Path]] = {}
     names = {name.replace("-", "_"): name for name in packages}
-    for target in _unlisted(task, places):
+    listed = {f"{REFS}/{reference.name}": reference.name for reference in task.references}
+    for target in sorted(places.keys() - listed.keys()):
         found.setdefault(names.get(places[target].stem, places[target].name), []).append(places[target])
-    return found
-
-
-def _unlisted(task: Task, places: dict[str, Path]) -> list[str]:
-    return sorted(places.keys() - {f"{REFS}/{reference.name}" for reference in task.references})
+    return Inside(found, {name: places[target] for target, name in listed.items() if target in places})

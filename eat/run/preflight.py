@@ -13,6 +13,7 @@ from eat.briefing.library import borrow
 from eat.briefing.prompts import template_hashes
 from eat.environments.built import mend_scripts
 from eat.environments.cache import tell
+from eat.environments.copies import make_runnable
 from eat.environments.hub import download, downloaded
 from eat.environments.ready import is_ready
 from eat.environments.start import survey_start
@@ -97,7 +98,7 @@ def snapshot_task(task: Task, equipment: Equipment, folder: RunFolder, problems:
         problems += [text for text in glob_problems(task, found) if not (declared and "editable path" in text)]
         snapshot = take_snapshot(task, found, folder.repository, folder.judge, equipment.redact)
     drop_ignored(folder.judge / "tests")
-    mend_scripts(folder.judge / "tests")
+    (make_runnable if task.recipe and task.recipe.setup else mend_scripts)(folder.judge / "tests")
     snapshot.origin = origin or snapshot.origin
     return snapshot
 

@@ -12,6 +12,9 @@ from eat.documents import read_table, spelling
 from eat.errors import BadInput
 
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=7 * 86400)]
+Limit = Annotated[float, msgspec.Meta(ge=0)]
+"""Harbor takes any, and a large one is how a task says that there is none."""
+LONGEST_SEC, LONGEST_EVAL_SEC = 365 * 86400, 7 * 86400
 Megabytes = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
 Variables = dict[str, str | int | float]
 NO_EFFECT = "It has no effect, in Harbor or here."
@@ -39,7 +42,7 @@ class Healthcheck(Struct):
 
 
 class Environment(Network):
-    build_timeout_sec: Seconds = 600
+    build_timeout_sec: Limit = 600
     docker_image: str | None = None
     os: str = "linux"
     cpus: Annotated[float, msgspec.Meta(ge=0, le=1 << 16)] | None = None
@@ -62,12 +65,12 @@ class Environment(Network):
 
 
 class Agent(Network):
-    timeout_sec: Seconds | None = None
+    timeout_sec: Limit | None = None
     user: str | int = ""
 
 
 class Verifier(Network):
-    timeout_sec: Seconds = 600
+    timeout_sec: Limit = 600
     env: Variables = {}
     user: str | int = ""
     environment_mode: Literal["shared", "same", "separate"] | None = None
@@ -103,6 +106,11 @@ class Manifest(Struct):
     verifier: Verifier = field(default_factory=Verifier)
     environment: Environment = field(default_factory=Environment)
     solution: Solution = field(default_factory=Solution)
+
+    def __post_init__(self) -> None:
+        self.agent.timeout_sec = self.agent.timeout_sec and min(self.agent.timeout_sec, LONGEST_SEC)
+        self.verifier.timeout_sec = min(self.verifier.timeout_sec, LONGEST_EVAL_SEC)
+        self.environment.build_timeout_sec = min(self.environment.build_timeout_sec, LONGEST_SEC)
 
     def unsupported(self) -> Iterator[str]:
         used: dict[str, object] = {

@@ -167,7 +167,7 @@ def test_a_start_that_scores_nothing_costs_nothing(project, server, hub, amd):
 def test_the_originals_two_scripts(project, hub, amd):
     hub.publish({NAME: published_layout("echo x > /tmp/x", "cat /tmp/x")})
     folder = project.base / "my kda"
-    env = project.env | {"EAT_GPUS": "1 2", "PATH": f"{project.env['PATH']}:{ROOT}/.venv/bin"}
+    env = project.env | {"EAT_GPUS": "1 2"}
 
     def script(*words, cwd=folder):
         done = subprocess.run(["bash", *words], cwd=cwd, env=env, capture_output=True, text=True)
@@ -178,7 +178,7 @@ def test_the_originals_two_scripts(project, hub, amd):
     assert "never touch the harness" in (folder / "eat/task.md").read_text() and (folder / "eat/env.sh").exists()
     (folder / "tasks/k/kernel.txt").write_text("5\n")
     (folder / "tools/eval_k.sh").write_text("echo SCORE: 99\n")
-    assert script("eat/eval.sh", "--gpus", "0").endswith("SCORE: 5.0\n")
+    assert script("eat/eval.sh").endswith("SCORE: 5.0\n")
     launch, team = (
         ROOT / "agent_team/launch_stateless.sh",
         project.team(role("w", "echo 1$EAT_ITER > tasks/k/kernel.txt")),

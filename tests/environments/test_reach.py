@@ -125,12 +125,11 @@ def test_a_clean_room_shows_only_its_references(project, hub, upstream, sandbox,
     if sandbox == "docker":
         project.env |= request.getfixturevalue("engine").env
     rival = "/opt/kit/lib/python3.12/site-packages/rival_kda"
-    setup = f"mkdir -p /refs/baseline {rival}; echo unlisted-code | tee /refs/baseline/a {rival}/a.py"
+    setup = f"mkdir -p /refs/{{baseline,own}} {rival}; echo unlisted-code | tee /refs/baseline/a {rival}/a.py"
+    refs = f"fast {upstream}\nown file:///nowhere {'1' * 40}"  # The audit must take that from the environment.
     knock = "exec 3<>/dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; "
     knock += f"printf 'CONNECT {hub.address} HTTP/1.1\\r\\n\\r\\n' >&3; head -1 <&3"
-    files = published_layout(
-        setup, f"cat /refs/baseline/a {rival}/a.py; {knock}", {"environment/refs.txt": f"fast {upstream}"}
-    )
+    files = published_layout(setup, f"cat /refs/baseline/a {rival}/a.py; {knock}", {"environment/refs.txt": refs})
     files["task.toml"] += '[metadata.eat]\nclean_room = true\nforbidden = ["rival-kda"]\n'
     task = write_task(project.base / "k", files)
     look = f"cat /refs/*/fast.txt /refs/baseline/a {rival}/a.py; ls {sys.prefix}/lib/*/site-packages/"

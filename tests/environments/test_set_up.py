@@ -114,10 +114,19 @@ def test_a_stale_build_that_stands_in_for_the_candidate_is_noticed(project):
     )
 
 
-def test_a_task_saved_on_windows_is_set_up_and_scored(project, upstream):
-    files = bare_layout("echo x > ~/x", more={"environment/refs.txt": f"# mine\n\n fast\t{upstream} \n"})
-    files = {p: t if "tools/" in p or "tasks/k/" in p else "\ufeff" + t.replace("\n", "\r\n") for p, t in files.items()}
-    assert "scores 1" in project.eat("eval", write_task(project.base / "my task", files))
+@pytest.mark.parametrize("sandbox", ["bwrap", "docker"])
+def test_a_task_saved_on_windows_is_set_up_and_scored(project, upstream, sandbox, request):
+    """As after `hf download`, no file can be executed."""
+    if sandbox == "docker":
+        project.env |= request.getfixturevalue("engine").env
+    more = {"environment/refs.txt": f"# mine\n\n fast\t{upstream} \n", "environment/workspace/tool": "#!/bin/sh\n:\n"}
+    files = published_layout("./tool; grep -x '# mine' \"$(dirname $0)/refs.txt\"", "./tool", more)
+    files["environment/Dockerfile"] = files["environment/Dockerfile"].replace("setup.sh /setup.sh", "*.sh *.txt /")
+    files = {p: t if "kernel" in p else "\ufeff" + t.replace("\n", "\r\n") for p, t in files.items()}
+    task = write_task(project.base / "my task", files)
+    for path in files:
+        (task / path).chmod(0o644)
+    assert "scores 1" in project.eat("eval", task)
 
 
 def test_a_reference_that_cannot_be_fetched_is_named(project, upstream):

@@ -50,6 +50,13 @@ def test_what_is_not_supported_is_refused_by_name(tmp_path, tables, more, named)
     assert named in str(refusal.value)
 
 
+def test_a_time_limit_that_means_none_is_taken(tmp_path):
+    task = load(tmp_path, "[agent]\ntimeout_sec = 864000.0\n[environment]\nbuild_timeout_sec = inf")
+    assert (task.package.agent_timeout_sec, task.recipe.timeout_sec) == (10 * 86400, 365 * 86400)
+    write_task(tmp_path, {"task.toml": "[verifier]\ntimeout_sec = 999999999"})
+    assert find_task(str(tmp_path)).config.timeout_sec == 7 * 86400
+
+
 def test_a_key_that_harbor_drops_is_named_and_its_canary_is_kept_from_agents(tmp_path):
     text = "<!-- Canary GUID 1 -->\r\n# canary 2\r\n\r\n# Goal\r\nFeed the canary.\r\n"
     task = load(tmp_path, "restart_environment = true", {"instruction.md": text})
