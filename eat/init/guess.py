@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from eat.tasks.model import anchored, matcher
+from eat.workspace.sources import COMPILED_FROM, HEADERS
 from eat.workspace.survey import Survey
 
-NATIVE = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".cu", ".cuh", ".hip", ".pyx", ".rs", ".f90")
+NATIVE = (*COMPILED_FROM, *HEADERS, ".pyx")
 SOURCES = (*NATIVE, ".py", ".go", ".js", ".ts", ".java", ".jl", ".sh")
 JUDGES = [
     *("tests/", "test/", "test_*", "test.*", "tests.*", "*_test.*", "*_tests.*", "conftest.py"),

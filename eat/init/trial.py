@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from eat.measure import BASH
 from eat.run.check import evaluate_start, temporary_judge
 from eat.settings import Settings
 from eat.tasks.config import TaskConfig
-from eat.tasks.model import Recipe, Task
+from eat.tasks.model import Carried, Recipe, Task
 from eat.text import quoted, some
 
 MARK = "[eat: the {} command]\n"
@@ -40,21 +41,28 @@ def try_commands(task: Task, settings: Settings, env: str, steps: dict[str, str]
     if result.outcome == "timeout":
         raise BadInput(f"The {name} command ran past the time limit. Raise it, as with --timeout 1h.")
     if result.outcome == "crashed":
-        raise BadInput(_explain(name, steps[name], output, Path(task.source), judge.snapshot.carried.left))
+        raise BadInput(_explain(name, steps[name], output, Path(task.source), judge.snapshot.carried))
     return output
 
 
-def _explain(name: str, command: str, output: str, folder: Path, left: list[str]) -> str:
+def _explain(name: str, command: str, output: str, folder: Path, carried: Carried) -> str:
     lines = [f"The {name} command failed, so nothing was written: {command}{quoted(output)}"]
-    if name == "build" and "setup.py" in command:
+    refusals = "\n".join(re.findall("^.*(?:Read-only file system|resource busy).*", output, re.MULTILINE))
+    if mounted := [path for path in carried.mounted if path in refusals]:
+        lines.append(
+            f"Large ignored paths are mounted, and can't be written ({some(mounted)}). Move that away and try again; "
+            "then list a folder under `scratch` in eat/task.toml, and it starts empty."
+        )
+    elif name == "build" and "setup.py" in command:
         pyproject = folder / "pyproject.toml"
         needs = read_table(pyproject).get("build-system", {}).get("requires") if pyproject.is_file() else None
         lines.append(
             "pip downloads a package's build tools for each build, which an eval can't. "
             f"Put them in your environment: pip install -U {shlex.join(needs or ['setuptools'])}"
         )
-    elif left and name != "build":
-        lines.append(f"Ignored build output is not carried into the sandbox ({some(left)}). Make it with --build.")
+    elif carried.left and name != "build":
+        left = some(carried.left)
+        lines.append(f"Ignored build output is not carried into the sandbox ({left}). Make it with --build.")
     lines.append(
         "It ran in a sandbox with the programs on your PATH, and without your network, home folder and variables. "
         "--mount PATH and --env NAME let more in."

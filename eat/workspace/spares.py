@@ -8,7 +8,8 @@ import atexit
 import marshal
 import os
 import secrets
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,9 @@ SMALLEST = 1000
 """A tree of fewer files is checked out sooner than it is checked."""
 # After a power cut a file can have its old stamp and not its data, so a process trusts only its own spares.
 PROCESS = secrets.token_hex(8)
+STEP_NS = 10_000
+"""Between a file's time and a newer one's: more than a float loses, and far less than a checkout takes."""
+Times = Callable[[str], int]
 
 
 class Spares:
@@ -33,15 +37,21 @@ class Spares:
         for leftover in set(folder.glob("*")) - {self._folder}:
             remove(leftover)
 
-    def check_out(self, commit: str, tree: Path) -> Stamps:
-        """A clone of `commit` in which everything has fresh times. The folder around `tree` must be the caller's."""
-        spare = tree.with_name("spare")
+    def check_out(self, commit: str, tree: Path, newness: Callable[[str], int] = lambda _: 0) -> Stamps:
+        """A clone of `commit` with fresh times, in the order of `newness`. The folder around `tree` is the caller's."""
+        spare, index, oldest = tree.with_name("spare"), tree / ".git/index", time.time_ns()
+
+        def times(path: str) -> int:
+            return oldest + newness(path) * STEP_NS
+
         if self._take(spare):
-            stamps = self._renew(spare, commit, tree)
+            entries = self._renew(spare, commit, tree, times)
             remove(spare)
         else:
             check_out(self._repository, commit, tree, [])
-            stamps = stamp(tree)
+            _touch(tree, entries := read_index(index), times)
+        stamps = stamp(tree)
+        stamp_index(index, entries, stamps)
         if len(stamps) >= SMALLEST and shows_every_write(tree.parent):
             spare.mkdir()
             (spare / "stamps").write_bytes(marshal.dumps((commit, stamps)))
@@ -57,7 +67,8 @@ class Spares:
                 spare.rename(self._folder / secrets.token_hex(8))
                 _remove_at_exit(self._folder)
 
-    def _renew(self, spare: Path, commit: str, tree: Path) -> Stamps:
+    def _renew(self, spare: Path, commit: str, tree: Path, times: Times) -> dict[str, int]:
+        """Returns the entries of its index."""
         repository, index = self._repository, tree / ".git/index"
         old, stamps = marshal.loads((spare / "stamps").read_bytes())
         write_clone(commit, tree, [])
@@ -65,12 +76,11 @@ class Spares:
         _move_all_but(stale, stamps, spare / "tree", tree)
         repository.git("read-tree", commit, index=index)
         entries = read_index(index)
-        _touch(tree, [path for path in stamps if path.endswith("/")])
-        missing = listing(_touch(tree, entries))
-        repository.git("checkout-index", "-z", "--stdin", stdin=missing, tree=tree, index=index)
-        stamps = stamp(tree)
-        stamp_index(index, entries, stamps)
-        return stamps
+        _touch(tree, [path for path in stamps if path.endswith("/")], lambda _: time.time_ns())
+        missing = _touch(tree, entries, times)
+        repository.git("checkout-index", "-z", "--stdin", stdin=listing(missing), tree=tree, index=index)
+        _touch(tree, missing, times)
+        return entries
 
     def _take(self, place: Path) -> bool:
         for spare in self._folder.glob("*"):
@@ -104,13 +114,13 @@ def _parent(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1]
 
 
-def _touch(tree: Path, paths: Iterable[str]) -> list[str]:
+def _touch(tree: Path, paths: Iterable[str], times: Times) -> list[str]:
     """Returns those that are missing."""
     missing = []
     with opened(tree) as descriptor:
         for path in paths:
             try:
-                os.utime(path.removesuffix("/"), dir_fd=descriptor, follow_symlinks=False)
+                os.utime(path.removesuffix("/"), ns=(times(path),) * 2, dir_fd=descriptor, follow_symlinks=False)
             except (FileNotFoundError, NotADirectoryError):
                 missing.append(path)
     return missing

@@ -14,6 +14,7 @@ from eat.paths import DATASET, REPORT
 from eat.tasks.model import Carried, Task, anchored, is_secret, matcher
 from eat.workspace.git import GitError, names, user_git
 from eat.workspace.repository import CACHES, Repository
+from eat.workspace.sources import COMPILED_FROM, GENERATED_FROM, HEADERS
 
 REWARD_FILES = ("reward.json", "reward.txt")
 MAX_CARRIED, CROWDED = 1000, 50
@@ -53,6 +54,7 @@ def survey(task: Task, traces: Path, forced: Sequence[str] = ()) -> Survey:
         path = entry.rstrip("/")
         if not (entry.startswith(own) or scratch.match_file(entry) or _is_cache(path) or path in forced):
             _sort_ignored(task, entry, found)
+    _leave_products(task, found, forced)
     _mount_crowded_folders(task, found)
     for path in found.carried.mounted:
         _cover_inside(task, path, found.carried)
@@ -84,6 +86,31 @@ def _sort_ignored(task: Task, entry: str, found: Survey) -> None:
         found.carried.left.append(path)
     else:
         found.carried.mounted.append(path)
+
+
+def _leave_products(task: Task, found: Survey, forced: Sequence[str]) -> None:
+    """What was made of editable sources is told by its name: fast.c beside fast.pyx, or a folder with main.o in it."""
+    source, carried = Path(task.source), found.carried
+    sources = [path for path in found.files if path.endswith(COMPILED_FROM + GENERATED_FROM) and task.is_editable(path)]
+    stems = {os.path.splitext(path)[0] for path in sources if path.endswith(GENERATED_FROM)}
+    ours = set(map(_stem, sources))
+
+    def is_product(path: str) -> bool:
+        if not (source / path).is_dir():
+            return path.endswith(COMPILED_FROM + HEADERS) and os.path.splitext(path)[0] in stems
+        names = [] if is_environment(source / path) else [name for name, _ in walk(source, path)]
+        objects = {_stem(name) for name in names if name.endswith(".o")}
+        # A library that was built in its own folder has its objects' sources there, and objects of other names.
+        theirs = {_stem(name) for name in names if name.endswith(COMPILED_FROM)}
+        return bool(objects & ours - theirs) and 2 * len(objects & theirs) <= len(objects)
+
+    products = [path for path in carried.mounted if sources and path not in forced and is_product(path)]
+    carried.mounted = [path for path in carried.mounted if path not in products]
+    carried.left += products
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]
 
 
 def _mount_crowded_folders(task: Task, found: Survey) -> None:

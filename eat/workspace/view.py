@@ -18,12 +18,11 @@ from eat.settings import Settings
 from eat.tasks.model import Carried, Snapshot, Task
 from eat.tasks.needs import find_needs
 from eat.tasks.references import REFS
+from eat.workspace.carry import Carrier
 from eat.workspace.surroundings import clean_room_covers, in_task_shell, private_paths, surroundings, total_memory
 from eat.workspace.tree import SHARED_OBJECTS
 
 STATE = "/eat/state"
-# A small ignored file, such as an old result, is often one that the eval writes again, which a mount would forbid.
-COPIED_BYTES = 256 << 10
 Refused = Callable[[str], None]
 
 
@@ -40,10 +39,9 @@ class View:
         self.task, self.folder, self.environment = task, folder, environment
         self.carried = Carried() if environment.start else snapshot.carried
         self.needs = find_needs(task, settings.env, environ)
-        self._source = Path(task.source)
         self.memory_bytes = settings.memory_mb << 20 if settings.memory_mb else total_memory() // 2
         self._users_memory_mb = settings.memory_mb
-        carried = {path: self._source / path for path in self.carried.mounted}
+        carried = {path: Path(task.source, path) for path in self.carried.mounted}
         self.private = private_paths(task, environment, folder.path)
         self.machine, self.env = surroundings(
             task, environment, environ, private=self.private, carried=list(carried.values()), opened=settings.mounts
@@ -54,6 +52,8 @@ class View:
         self.env |= self.needs.everyones_env | self._own_env
         inside = [Mount(str(source), f"{task.root}/{path}") for path, source in carried.items()]
         self._covers = clean_room_covers(task, environment, [*self.machine, *environment.copies, *inside])
+        forbidden = [mount.target.removeprefix(f"{task.root}/") for mount in self._covers]
+        self._carrier = Carrier(Path(task.source), self.carried, forbidden)
 
     def spec(
         self,
@@ -67,13 +67,8 @@ class View:
         cpus: Sequence[int] = (),
     ) -> Spec:
         """`tree` at the task's root, with the ignored environments and data mounted into it."""
-        root, carried, environment = self.task.root, self.carried, self.environment
-        inside = [Mount(str(objects), SHARED_OBJECTS)]
-        inside += [
-            Mount(os.path.realpath(self._source / p), p, "overlay") for p in self._carry(with_hidden, small=False)
-        ]
-        covered = [*carried.covered, *(() if with_hidden else carried.covered_hidden)]
-        inside += [Mount(str(self._source / p), p, "hide") for p in covered if (self._source / p).exists()]
+        root, environment = self.task.root, self.environment
+        inside = [Mount(str(objects), SHARED_OBJECTS), *self._carrier.mounts(scratch, with_hidden=with_hidden)]
         workspace = [Mount(str(tree), root, "rw"), *(m._replace(target=f"{root}/{m.target}") for m in inside)]
         spec = Spec(
             cwd=root,
@@ -148,9 +143,7 @@ class View:
         for path in self.task.config.scratch:
             if not set(path) & set("*?[") and not os.path.lexists(tree / path):
                 (tree / path).mkdir(parents=True)
-        for path in self._carry(with_hidden, small=True):
-            (tree / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(self._source / path, tree / path)
+        self._carrier.copy_files(tree, with_hidden=with_hidden)
         _copy(self.environment.copies, Mount(str(tree), self.task.root))
 
     def command(self, script: str, *arguments: str, as_verifier: bool = False) -> list[str]:
@@ -164,11 +157,6 @@ class View:
 
     def _memory(self, tasks_mb: int | None) -> int:
         return (self._users_memory_mb or tasks_mb or 0) << 20 or self.memory_bytes
-
-    def _carry(self, with_hidden: bool, *, small: bool) -> list[str]:
-        paths = [*self.carried.mounted, *(self.carried.judge_only if with_hidden else ())]
-        present = ((path, self._source / path) for path in paths if (self._source / path).exists())
-        return [path for path, full in present if (full.is_file() and full.stat().st_size <= COPIED_BYTES) == small]
 
 
 def _copy(copies: Iterable[Mount], into: Mount) -> None:
