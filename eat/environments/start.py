@@ -6,8 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from eat.environments.built import PIECE_BYTES
 from eat.sandbox.environment import Environment
-from eat.tasks.model import Carried, Task
+from eat.tasks.model import Carried, Task, matcher
+from eat.text import some
 from eat.workspace.survey import Survey, survey
 
 
@@ -25,6 +27,25 @@ def survey_start(task: Task, environment: Environment, traces: Path, scratch: Pa
     built = [path for path in environment.built if _has_files(Path(environment.start, path))]
     visible, hidden = ([path for path in files if task.is_hidden(path) == wanted] for wanted in (False, True))
     return replace(task, source=str(start)), Survey(visible, hidden, Carried(mounted=built))
+
+
+def stranded_artifacts(task: Task, environment: Environment) -> list[str]:
+    """The problem of a task none of whose artifacts a commit could hold."""
+    paths = [path.removeprefix(task.root + "/") for path in task.package.kept_artifacts]
+    rules = Path(environment.start, ".gitignore")
+    ignored = matcher(rules.read_text(errors="replace").splitlines() if rules.is_file() else [])
+
+    def is_stranded(path: str) -> bool:
+        built = (Path(environment.start, each) for each in environment.built if f"{path}/".startswith(f"{each}/"))
+        return any(map(_has_files, built)) or (not path.startswith("/") and ignored.match_file(path))
+
+    if not (paths and all(map(is_stranded, paths))):
+        return []
+    return [
+        f"The result of {task.name} is {some(paths)}, which git ignores or which is compiled or over "
+        f"{PIECE_BYTES >> 20} MB, and a run carries only source files to the verifier. Such a task is for "
+        "`eat benchmark`. If the verifier builds it, name the sources with --edit."
+    ]
 
 
 def copy_files(sources: dict[str, Path], folder: Path) -> None:

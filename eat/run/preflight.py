@@ -16,7 +16,7 @@ from eat.environments.cache import tell
 from eat.environments.copies import make_runnable
 from eat.environments.hub import download, downloaded
 from eat.environments.ready import is_ready
-from eat.environments.start import survey_start
+from eat.environments.start import stranded_artifacts, survey_start
 from eat.errors import BadInput, Problems
 from eat.journal.events import FORMAT, Machine, RunStarted
 from eat.journal.folder import RunFolder, traces_root
@@ -34,6 +34,7 @@ from eat.supervisor.rules import LIMITS
 from eat.supervisor.teams import team_problems
 from eat.tasks.files import drop_ignored
 from eat.tasks.find import find_task
+from eat.tasks.kinds import as_harbor_runs
 from eat.tasks.model import Snapshot, Task
 from eat.text import quoted
 from eat.threads import to_end
@@ -118,6 +119,8 @@ async def prepare(settings: Settings, folder: RunFolder, problems: Problems, *, 
     with problems.gather():
         if task and not (task.awaited or task.stateful) and (equipment.environment or not task.recipe):
             snapshot = await to_end(snapshot_task, task, equipment, folder, problems)
+            if equipment.environment and as_harbor_runs(task):
+                problems += stranded_artifacts(task, equipment.environment)
             if equipment.environment:
                 with equipment.judge(task, snapshot, folder) as judge:
                     with problems.gather():

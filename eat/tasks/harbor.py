@@ -41,7 +41,7 @@ def load_harbor(folder: Path, installed: Path | None = None, settings: dict[str,
     Problems([*_lacks(folder, manifest, recipe), *links_out(folder), *slips]).refuse()
     agent_hosts, verifier_hosts = _hosts(folder, manifest, stated)
     package = read_package(manifest, verifier_hosts, path)
-    kept = [artifact for artifact in package.artifacts if not artifact.startswith("/logs/")]
+    kept = package.kept_artifacts
     root = choose_root(kept, [package.workdir, read_dockerfile(folder / "environment/Dockerfile", {})[1]])
     editable, protected = editable_globs(kept, root), [name for name, _ in walk(folder / "tests/protected")]
     environments = [*filter(None, (manifest.verifier.environment, manifest.environment))]

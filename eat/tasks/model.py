@@ -83,6 +83,11 @@ class Package(msgspec.Struct, omit_defaults=True):
     healthcheck: str = ""
     """A script that returns once the environment is healthy."""
 
+    @property
+    def kept_artifacts(self) -> list[str]:
+        """Those that are more than logs."""
+        return [path for path in self.artifacts if not path.startswith("/logs/")]
+
 
 class Task(msgspec.Struct, dict=True):
     name: str

@@ -7,12 +7,16 @@ from pathlib import Path
 import pytest
 
 from eat.devices.model import Device
+from eat.environments.built import sort_workspace
+from eat.environments.start import stranded_artifacts
 from eat.errors import BadInput
 from eat.run.resources import devices_per_eval, shortfalls
+from eat.sandbox.environment import Environment
 from eat.sandbox.host import Host
 from eat.tasks.dockerfile import read_dockerfile
 from eat.tasks.find import find_task
 from eat.tasks.gym import awaited
+from eat.tasks.kinds import as_harbor_runs
 from eat.tasks.needs import find_needs
 from eat.tasks.references import Reference, read_pinned
 from tests.support.gym import published_layout, write_task
@@ -55,6 +59,19 @@ def test_a_time_limit_that_means_none_is_taken(tmp_path):
     assert (task.package.agent_timeout_sec, task.recipe.timeout_sec) == (10 * 86400, 365 * 86400)
     write_task(tmp_path, {"task.toml": "[verifier]\ntimeout_sec = 999999999"})
     assert find_task(str(tmp_path)).config.timeout_sec == 7 * 86400
+
+
+@pytest.mark.parametrize(
+    ("artifacts", "stranded"), [("m", True), ("out/n", True), ("new.bin", True), ("m src", False), ("empty/n", False)]
+)
+def test_a_run_needs_an_artifact_that_a_commit_can_hold(tmp_path, artifacts, stranded):
+    start = write_task(tmp_path / "app", {".gitignore": "*.bin\nout/\n", "m": b"\x7fELF", "out/n": "0", "src/a": ""})
+    (start / "empty").mkdir()
+    manifest = f"artifacts = {[f'/app/{path}' for path in artifacts.split()]}\n[environment]\ndocker_image = 'a'"
+    task = find_task(str(write_task(tmp_path, {"task.toml": manifest, "instruction.md": "Go.", "tests/test.sh": ""})))
+    sort_workspace(environment := Environment(), start, task)
+    assert bool(stranded_artifacts(task, environment)) == stranded
+    assert as_harbor_runs(task).stateful and not as_harbor_runs(find_task(str(tmp_path), edit=["*.c"]))
 
 
 def test_a_key_that_harbor_drops_is_named_and_its_canary_is_kept_from_agents(tmp_path):
