@@ -109,8 +109,8 @@ class SoloTrial(TeamTrial):
             await Shift(harness, worker, gpus).work()
             self.journal.append(WorkerDone(worker.id))
             devices = gpus or await stack.enter_async_context(lease)
-            result, _, sec, _, refused = await stage.verify(self._seed, devices, judge.folder.path / LOG)
-            scorer.record_refusals("judge", refused)
+            refused = scorer.refusals_of("judge")
+            result, _, sec, _ = await stage.verify(self._seed, devices, judge.folder.path / LOG, refused)
             passed = passes(state, result, None)
             self.journal.append(Verified(state.start.commit, result, None, passed, LOG, round(sec, 3)))
 

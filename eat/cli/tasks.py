@@ -25,7 +25,7 @@ def evaluate(as_json: bool, as_line: bool, **given: Any) -> int:
     problems = Problems()
     settings = read_settings(given, problems)
     with temporary_judge(settings, problems, needs_editable=False) as judge:
-        result, _, sec, output, _ = asyncio.run(evaluate_start(judge, settings.seed))
+        result, _, sec, output = asyncio.run(evaluate_start(judge, settings.seed))
     if as_json:
         fields = {name: getattr(result, name) for name in result.__struct_fields__}
         print_json({"task": judge.task.name, **fields, "sec": round(sec, 3), "log": tail(output, SHOWN_LINES, 20_000)})

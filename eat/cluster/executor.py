@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from eat.files import TooLarge
 from eat.journal.events import Habits, Result
 from eat.judge.executor import Command, CommandEnd, HookEnd, NodeLost, Timing, Users
 from eat.judge.judge import Evaluation, Job, Judge
+from eat.sandbox.base import Refused
 from eat.sandbox.output import Listener, Log
 
 if TYPE_CHECKING:
@@ -48,19 +49,20 @@ class RayExecutor:
         return start
 
     async def time(
-        self, jobs: Sequence[tuple[Job, Path | None]], devices: Sequence[Device], *, checked: bool
+        self, jobs: Sequence[tuple[Job, Path | None]], devices: Sequence[Device], refused: Refused, *, checked: bool
     ) -> Timing:
         works = [Work(f"The eval of {job.commit[:8]}", job) for job, _ in jobs]
         guilty = self._suspects.guilty.intersection(works)
         if len(jobs) > 1 and (guilty or await self._suspects.include(*works)):
             # One by one, to see which of them it is.
-            return _together([await self.time([each], devices, checked=checked) for each in jobs])
+            return _together([await self.time([each], devices, refused, checked=checked) for each in jobs])
         if guilty:
             self._log(jobs[0][1], f"eat: {VERDICT}\n".encode())
             return Timing([Evaluation(Result("crashed", reason=VERDICT), Habits(), 0, "")], {}, set())
         async with self._suspects.running(devices[0].host, *works) as node:
             await send_inputs(node, self._judge, [job.commit for job, _ in jobs])
-            timing, outputs = await node.call("time", [job for job, _ in jobs], node.own(devices), checked)
+            arguments = [job for job, _ in jobs], node.own(devices), checked
+            timing, outputs = await node.follow("time", *arguments, listeners=[refused])
             if any(evaluation.result.score is None for evaluation in timing.evaluations):
                 await _require_alive(node)
         for (_, log), output in zip(jobs, outputs, strict=True):
@@ -74,28 +76,30 @@ class RayExecutor:
             found = await node.call("strangers", node.own(devices))
         return {node.ours(device): pids for device, pids in found.items()}
 
-    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
+    async def run_hook(
+        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str], refused: Refused
+    ) -> HookEnd:
         work = Work(f"eat/{hook}.sh", (commit, *env.items()))
         if work in self._suspects.guilty:
-            return HookEnd(KILLED, f"eat: {VERDICT}", [])
+            return HookEnd(KILLED, f"eat: {VERDICT}")
         async with self._suspects.running(devices[0].host, work) as node:
             await send_inputs(node, self._judge, [commit])
-            status, output, refused = await node.call("run_hook", hook, commit, node.own(devices), env)
+            status, output = await node.follow("run_hook", hook, commit, node.own(devices), env, listeners=[refused])
             if status > 128 or status < 0:
                 await _require_alive(node)
             await node.fetch(STATE)
         self._log(self._judge.folder.path / "hooks" / f"{hook}.log", output.encode())
-        return HookEnd(status, output, refused)
+        return HookEnd(status, output)
 
     async def run_command(
-        self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener
+        self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener, refused: Refused
     ) -> CommandEnd:
         judge = self._judge
         root, part = self._workspaces.setdefault(command.worker, workspace(judge, command.worker))
         work = Work(f"A command of {command.worker}", (command.cwd, *command.words))
         if work in self._suspects.guilty:
             self._suspects.guilty.remove(work)  # The worker may mend the files that it runs.
-            return CommandEnd(KILLED, f"eat: this was stopped, since {VERDICT}.", [])
+            return CommandEnd(KILLED, f"eat: this was stopped, since {VERDICT}.")
         async with self._suspects.running(devices[0].host, work) as node:
             for ended, its in list(self._workspaces.values()):
                 if not ended.exists():
@@ -104,19 +108,16 @@ class RayExecutor:
                 await send_inputs(node, judge, [])
                 await node.send(root, part, judge.redact)
                 sent = self._for_node(command, str(root), str(node.home / part.place))
-                async with aclosing(node.stream("run_command", *sent, node.own(devices))) as messages:
-                    async for message in messages:
-                        if not isinstance(message, CommandEnd):
-                            (on_stderr if message[0] else on_stdout)(message[1])
-                if message.status > 128 or message.status < 0:
+                listeners = on_stdout, on_stderr, refused
+                end: CommandEnd = await node.follow("run_command", *sent, node.own(devices), listeners=listeners)
+                if end.status > 128 or end.status < 0:
                     await _require_alive(node)
                 await node.fetch(part)
             except (TooLarge, OSError) as error:
                 await node.forget(part)
                 why = f"they are over {LIMITS}, at {error}" if isinstance(error, TooLarge) else error
                 raise BadInput(f"Your files can't be copied to or from the node: {why}.") from None
-        assert isinstance(message, CommandEnd)
-        return message
+        return end
 
     async def try_profilers(self) -> dict[str, str | None]:
         for node in await self._roster.prepared():

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -71,10 +71,14 @@ class Node:
         with _losing(), _cancelling(getattr(self._station, method).remote(*arguments)) as reference:
             return await reference
 
-    async def stream(self, method: str, *arguments: object) -> AsyncGenerator[Any, None]:
-        with _losing(), _cancelling(getattr(self._station, method).remote(*arguments)) as references:
+    async def follow(self, method: str, *arguments: object, listeners: Sequence[Callable[[Any], None]]) -> Any:
+        """Like `call`, for a method whose last arguments are `listeners`. They hear from it as it goes."""
+        with _losing(), _cancelling(self._station.follow.remote(method, arguments, len(listeners))) as references:
             async for reference in references:
-                yield await reference
+                listener, value = await reference
+                if listener is not None:
+                    listeners[listener](value)
+        return value
 
     async def send(self, root: Path, part: Part, redact: Redactor) -> None:
         """Bring the node's copy up to date. Raises TooLarge."""

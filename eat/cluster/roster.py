@@ -15,6 +15,7 @@ from eat.errors import CannotGoOn
 from eat.journal.events import Result
 from eat.judge.executor import NodeLost
 from eat.judge.judge import Job, Judge
+from eat.sandbox.base import unheard
 from eat.text import brief, duration, number, tail
 from eat.waiting import Background
 
@@ -100,7 +101,8 @@ class Roster:
                 if start and node.start is None:
                     await send_inputs(node, self._judge, [])
                     devices = node.own(list(node.devices)[: self._pool.per_eval])
-                    node.start = (await node.call("time", [start], devices, False))[0].evaluations[0]
+                    timing, _ = await node.follow("time", [start], devices, False, listeners=[unheard])
+                    node.start = timing.evaluations[0]
         except NodeLost as error:
             if node.ray_id in self._admitted:  # It may not yet have recovered the memory or disk that a job used up.
                 self._cluster.drop(node, f"Node {node.name} is not ready: {error}.")

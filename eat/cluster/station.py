@@ -5,9 +5,11 @@ import hashlib
 import os
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -23,14 +25,15 @@ from eat.judge.judge import Job, Judge
 from eat.paths import PACKAGE
 from eat.redact import Redactor
 from eat.run.equipment import equip
+from eat.sandbox.base import Refused
 from eat.settings import Settings
 from eat.tasks.model import Snapshot, Task
 from eat.workspace.repository import Repository
 from eat.workspace.tree import share_snapshot
 
 RUN = "run"
-Output = tuple[bool, bytes]
-"""Whether it is from standard error, and what was printed."""
+Message = tuple[int | None, object]
+"""The number of a listener and what it is told, or None and the result."""
 SWEEP = 'read -r _; sleep 1; chmod -R u+rwX "$0"; rm -rf "$0"'
 
 
@@ -86,11 +89,14 @@ class Station:
     async def store(self, pack: bytes) -> None:
         await asyncio.to_thread(self._repository.git, "unpack-objects", "-q", stdin=pack)
 
-    async def time(self, jobs: Sequence[Job], devices: Sequence[Device], checked: bool) -> tuple[Timing, list[bytes]]:
+    async def time(
+        self, jobs: Sequence[Job], devices: Sequence[Device], checked: bool, refused: Refused
+    ) -> tuple[Timing, list[bytes]]:
         """With each job's log."""
         async with _alone(devices), self._judge.scratch() as scratch:
             logs = [scratch / str(number) for number in range(len(jobs))]
-            timing = await self._judge.executor.time(list(zip(jobs, logs, strict=True)), devices, checked=checked)
+            logged = list(zip(jobs, logs, strict=True))
+            timing = await self._judge.executor.time(logged, devices, refused, checked=checked)
             return timing, [log.read_bytes() if log.exists() else b"" for log in logs]
 
     async def strangers(self, devices: Sequence[Device]) -> Users:
@@ -99,34 +105,35 @@ class Station:
     async def try_profilers(self) -> dict[str, str | None]:
         return await self._judge.executor.try_profilers()
 
-    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
+    async def run_hook(
+        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str], refused: Refused
+    ) -> HookEnd:
         async with _alone(devices):
-            return await self._judge.executor.run_hook(hook, commit, devices, env)
+            return await self._judge.executor.run_hook(hook, commit, devices, env, refused)
 
     async def run_command(
-        self, command: Command, usual: Mapping[str, str], devices: Sequence[Device]
-    ) -> AsyncIterator[Output | CommandEnd]:
+        self, command: Command, usual: Mapping[str, str], devices: Sequence[Device], *listeners: Callable[[Any], None]
+    ) -> CommandEnd:
         """`usual` is what a worker's environment starts as on the head, whose PATH and the like need not hold here."""
         ours, env = self._judge.view.env, dict(command.env)
         for name in usual.keys() & env.keys():
             env[name] = env[name].replace(usual[name], ours.get(name, usual[name]))
-        printed: asyncio.Queue[Output | None] = asyncio.Queue()
+        async with _alone(devices):
+            return await self._judge.executor.run_command(command._replace(env=env), devices, *listeners)
 
-        async def run() -> CommandEnd:
-            async with _alone(devices):
-                return await self._judge.executor.run_command(
-                    command._replace(env=env),
-                    devices,
-                    lambda data: printed.put_nowait((False, data)),
-                    lambda data: printed.put_nowait((True, data)),
-                )
+    async def follow(self, method: str, arguments: Sequence[object], listeners: int) -> AsyncIterator[Message]:
+        """This end of `Node.follow`."""
+        messages: asyncio.Queue[Message | None] = asyncio.Queue()
 
-        running = asyncio.create_task(run())
-        running.add_done_callback(lambda _: printed.put_nowait(None))
+        def tell(listener: int, value: object) -> None:
+            messages.put_nowait((listener, value))
+
+        running = asyncio.create_task(getattr(self, method)(*arguments, *(partial(tell, n) for n in range(listeners))))
+        running.add_done_callback(lambda _: messages.put_nowait(None))
         try:
-            while output := await printed.get():
-                yield output
-            yield await running
+            while message := await messages.get():
+                yield message
+            yield None, await running
         finally:
             running.cancel()
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from eat.devices.model import Device
 from eat.journal.events import Result
+from eat.sandbox.base import Refused
 from eat.sandbox.output import Listener
 
 if TYPE_CHECKING:
@@ -40,19 +41,19 @@ class Command(NamedTuple):
 class HookEnd(NamedTuple):
     status: int
     output: str
-    refused: list[str]
 
 
 class CommandEnd(NamedTuple):
     status: int
     remark: str
     """Why it was stopped, if it was."""
-    refused: list[str]
-    """The addresses that it tried and may not reach."""
 
 
 class Executor(Protocol):
-    """The caller leases `devices` from the judge's pool. Each method that takes them can raise NodeLost."""
+    """The caller leases `devices` from the judge's pool. Each method that takes them can raise NodeLost.
+
+    `refused` hears at once of each address that a job may not reach, and so also of a job that never ends or counts.
+    """
 
     def attend(self, start: Result, notify: Callable[[str], None]) -> None:
         """The run goes on from a start that gave `start`. `notify` hears of devices that come and go."""
@@ -61,16 +62,18 @@ class Executor(Protocol):
         """A new run's first evaluation, on devices that this leases itself."""
 
     async def time(
-        self, jobs: Sequence[tuple["Job", Path | None]], devices: Sequence[Device], *, checked: bool
+        self, jobs: Sequence[tuple["Job", Path | None]], devices: Sequence[Device], refused: Refused, *, checked: bool
     ) -> Timing:
         """Evaluate the jobs in turn, each with its log. If `checked`, look out for foreign processes."""
 
     async def strangers(self, devices: Sequence[Device]) -> Users: ...
 
-    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd: ...
+    async def run_hook(
+        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str], refused: Refused
+    ) -> HookEnd: ...
 
     async def run_command(
-        self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener
+        self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener, refused: Refused
     ) -> CommandEnd:
         """In the worker's own view. What it writes there is the worker's afterwards."""
 

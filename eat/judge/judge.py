@@ -21,10 +21,9 @@ from eat.judge.scores import Printed, read_rewards, to_result
 from eat.judge.tamper import tampered
 from eat.judge.trees import Trees
 from eat.redact import Redactor
-from eat.sandbox.base import Sandbox, Spec
+from eat.sandbox.base import Refused, Sandbox, Spec
 from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Exit, Log, execute
-from eat.sandbox.tunnel import recorded
 from eat.tasks.model import Snapshot
 from eat.tasks.scripts import eval_command
 from eat.threads import to_end
@@ -50,8 +49,6 @@ class Evaluation(NamedTuple):
     habits: Habits
     sec: float
     output: str
-    refused: Sequence[str] = ()
-    """The addresses that it tried and may not reach."""
 
 
 class Judge:
@@ -73,13 +70,15 @@ class Judge:
         self.executor = executor(self)
         """A run sends its jobs here. The judge of whichever machine has the devices then evaluates them."""
 
-    async def evaluate(self, job: Job, devices: Sequence[Device], log_path: Path | None) -> Evaluation:
-        config, began, refused = self.task.config, time.monotonic(), list[str]()
+    async def evaluate(
+        self, job: Job, devices: Sequence[Device], log_path: Path | None, refused: Refused
+    ) -> Evaluation:
+        config, began = self.task.config, time.monotonic()
         async with self.scratch() as scratch:
             stamps = await to_end(self.trees.for_eval, job.commit, scratch / "tree")
             if isinstance(stamps, Result):
                 return Evaluation(stamps, Habits(), 0, "")
-            spec = self.view.for_verifier(self.eval_spec(job, scratch, devices), refused.append)
+            spec = self.view.for_verifier(self.eval_spec(job, scratch, devices), refused)
             argv = self.view.command(EVAL, config.build or "", *eval_command(self.task), as_verifier=True)
             printed = Printed()
             with Log(log_path, self.redact) as log:
@@ -89,7 +88,7 @@ class Judge:
             result, reward_files = self.verdict(ended, printed, scratch)
             changed = await to_end(tampered, scratch / "tree", stamps, spec)
         habits = Habits(printed.score_lines, changed, reward_files)
-        return Evaluation(result, habits, time.monotonic() - began, log.recent, recorded(refused))
+        return Evaluation(result, habits, time.monotonic() - began, log.recent)
 
     def eval_spec(self, job: Job, scratch: Path, devices: Sequence[Device]) -> Spec:
         task = self.task
@@ -131,9 +130,10 @@ class Judge:
             require_disk_space(scratch)
         return result, files
 
-    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
+    async def run_hook(
+        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str], refused: Refused
+    ) -> HookEnd:
         """Only `done` sees hidden files, since only its exit status is used."""
-        refused: list[str] = []
         async with self.scratch() as scratch:
             await to_end(self.trees.lay_out, commit, scratch / "tree", with_hidden=hook == "done")
             state = Mount(str(self.folder.state), STATE, "rw")
@@ -143,11 +143,11 @@ class Judge:
                 with suppress(shutil.Error):  # For a pipe or a socket.
                     await to_end(shutil.copytree, self.folder.state, state.source, symlinks=True)
             spec = self._spec(scratch, devices, [state], env, with_hidden=hook == "done")
-            spec = self.view.for_job(spec, refused.append)
+            spec = self.view.for_job(spec, refused)
             argv = self.view.command('exec bash "$1"', f"eat/{hook}.sh")
             with Log(self.folder.path / "hooks" / f"{hook}.log", self.redact) as log:
                 ended = await execute(self.sandbox, spec, argv, log, timeout_sec=self.task.config.timeout_sec)
-        return HookEnd(ended.status, log.recent, recorded(refused))
+        return HookEnd(ended.status, log.recent)
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:

@@ -10,8 +10,8 @@ from eat.devices.profilers import try_profilers
 from eat.journal.events import Result
 from eat.judge.executor import Command, CommandEnd, HookEnd, Timing, Users
 from eat.judge.judge import Evaluation, Job, Judge
+from eat.sandbox.base import Refused, unheard
 from eat.sandbox.output import Listener, Log, execute
-from eat.sandbox.tunnel import recorded
 
 SHORTEST_LIMIT_SEC = 600
 """A command may hold its devices for this long, or for as long as the task's eval may."""
@@ -27,27 +27,29 @@ class LocalExecutor:
     async def score_start(self, job: Job, log: Path) -> Evaluation:
         pool = self._judge.pool
         async with pool.lease("start", pool.per_eval) as devices:
-            return await self._judge.evaluate(job, devices, log)
+            return await self._judge.evaluate(job, devices, log, unheard)
 
     async def time(
-        self, jobs: Sequence[tuple[Job, Path | None]], devices: Sequence[Device], *, checked: bool
+        self, jobs: Sequence[tuple[Job, Path | None]], devices: Sequence[Device], refused: Refused, *, checked: bool
     ) -> Timing:
         if checked and (busy := await strangers(devices)):
             return Timing([], busy, set())
         async with watch(devices if checked else (), self._judge.sandbox.roots) as disturbed:
-            evaluations = [await self._judge.evaluate(job, devices, log) for job, log in jobs]
+            evaluations = [await self._judge.evaluate(job, devices, log, refused) for job, log in jobs]
         return Timing(evaluations, {}, disturbed)
 
     async def strangers(self, devices: Sequence[Device]) -> Users:
         return await strangers(devices)
 
-    async def run_hook(self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str]) -> HookEnd:
-        return await self._judge.run_hook(hook, commit, devices, env)
+    async def run_hook(
+        self, hook: str, commit: str, devices: Sequence[Device], env: Mapping[str, str], refused: Refused
+    ) -> HookEnd:
+        return await self._judge.run_hook(hook, commit, devices, env, refused)
 
     async def run_command(
-        self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener
+        self, command: Command, devices: Sequence[Device], on_stdout: Listener, on_stderr: Listener, refused: Refused
     ) -> CommandEnd:
-        judge, refused = self._judge, list[str]()
+        judge = self._judge
         workspace = judge.folder.workspaces / command.worker
         spec = judge.view.spec(
             workspace / "tree",
@@ -60,14 +62,14 @@ class LocalExecutor:
         with Log(None, judge.redact) as log:
             ended = await execute(
                 judge.sandbox,
-                judge.view.for_job(spec, refused.append),
+                judge.view.for_job(spec, refused),
                 ["bash", "-c", 'cd "$1" && shift && exec "$@"', "eat", command.cwd, *command.words],
                 log,
                 timeout_sec=max(SHORTEST_LIMIT_SEC, judge.task.config.timeout_sec),
                 on_stdout=on_stdout,
                 on_stderr=on_stderr,
             )
-        return CommandEnd(ended.status, log.recent.splitlines()[-1] if ended.stopped else "", recorded(refused))
+        return CommandEnd(ended.status, log.recent.splitlines()[-1] if ended.stopped else "")
 
     async def try_profilers(self) -> dict[str, str | None]:
         async with self._judge.pool.lease("profilers", 1) as devices:

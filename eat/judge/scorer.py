@@ -4,7 +4,7 @@ import asyncio
 import random
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from eat.journal.state import Candidate, Worker
 from eat.judge.executor import NodeLost, Users, until_done
 from eat.judge.judge import Evaluation, Job, Judge
 from eat.judge.tamper import check_habits
+from eat.sandbox.base import Refused
 from eat.text import brief, some
 from eat.workspace.repository import Commit
 
@@ -57,11 +58,12 @@ class Scorer:
     async def measure(self, owner: str, purpose: Purpose, *jobs: Job) -> list[Measured]:
         """Run the jobs one after another on the same devices, and again if a foreign process used those."""
         checked = self.state.settings.uses("busy-check") and self.pool.has_gpus
+        refused = self.refusals_of("judge")
 
         async def attempt(devices: list[Device]) -> list[Measured]:
             logs = [_log_name(job, purpose) for job in jobs]
             logged = [(job, self.judge.folder.path / log) for job, log in zip(jobs, logs, strict=True)]
-            evaluations, busy, disturbed = await self.judge.executor.time(logged, devices, checked=checked)
+            evaluations, busy, disturbed = await self.judge.executor.time(logged, devices, refused, checked=checked)
             self._set_aside(busy)
             if disturbed:
                 names = some(device.id for device in disturbed)
@@ -94,9 +96,8 @@ class Scorer:
                 times = round(granted - asked, 4), round(time.monotonic() - granted, 4)
                 self.journal.append(JobEnded(owner, kind, [device.id for device in devices], *times))
 
-    def record_refusals(self, owner: str, addresses: Iterable[str]) -> None:
-        for address in addresses:
-            self.journal.append(ConnectionRefused(owner, address))
+    def refusals_of(self, owner: str) -> Refused:
+        return lambda address: self.journal.append(ConnectionRefused(owner, address))
 
     def _notice(self, text: str) -> None:
         self.journal.append(Notice(text))
@@ -134,7 +135,6 @@ class Scorer:
             # Code that read a hidden file could pass it on as the name of a metric.
             result.metrics = {name: x for name, x in result.metrics.items() if name in self.state.start.result.metrics}
         device = " ".join(device.id for device in devices)
-        self.record_refusals("judge", evaluation.refused)
         event = Measured(job.commit, purpose, result, device, job.seed, job.split, round(evaluation.sec, 3), log)
         self.journal.append(event)
         return event

@@ -15,10 +15,10 @@ from eat.devices.model import Device, device_mounts
 from eat.journal.events import Habits, Result
 from eat.judge.judge import CACHE, Evaluation, Job, Judge
 from eat.judge.scores import Printed
+from eat.sandbox.base import Refused
 from eat.sandbox.lasting import Lasting
 from eat.sandbox.mounts import Mount, read_only
 from eat.sandbox.output import Log, execute
-from eat.sandbox.tunnel import recorded
 from eat.tasks.handover import HANDOVER, pack, unpack
 from eat.tasks.scripts import eval_command
 from eat.threads import to_end
@@ -48,10 +48,10 @@ class Stage:
     async def aclose(self) -> None:
         await self._sandbox.aclose()
 
-    async def verify(self, seed: int, devices: Sequence[Device], log_path: Path | None) -> Evaluation:
-        judge, began, refused, printed = self._own, time.monotonic(), list[str](), Printed()
+    async def verify(self, seed: int, devices: Sequence[Device], log_path: Path | None, refused: Refused) -> Evaluation:
+        judge, began, printed = self._own, time.monotonic(), Printed()
         task, spec = judge.task, judge.eval_spec(Job(judge.snapshot.commit, seed), self._folder, devices)
-        verifier, limit_sec = judge.view.for_verifier(spec, refused.append), task.config.timeout_sec
+        verifier, limit_sec = judge.view.for_verifier(spec, refused), task.config.timeout_sec
         with Log(log_path, judge.redact) as log:
             if task.package.separate and judge.view.environment.image:
                 await execute(self._sandbox, replace(spec, user=""), pack(task.package), log, timeout_sec=limit_sec)
@@ -70,7 +70,7 @@ class Stage:
             ended = await execute(self._sandbox, verifier, argv, log, timeout_sec=limit_sec, on_stdout=printed.feed)
         await self.aclose()
         result, _ = judge.verdict(ended, printed, self._folder)
-        return Evaluation(result, Habits(), time.monotonic() - began, log.recent, recorded(refused))
+        return Evaluation(result, Habits(), time.monotonic() - began, log.recent)
 
     def _mounts(self) -> list[Mount]:
         judge = self._own

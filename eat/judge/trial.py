@@ -7,6 +7,7 @@ from pathlib import Path
 from eat.devices.model import Device
 from eat.judge.judge import Evaluation, Judge
 from eat.judge.stage import Stage
+from eat.sandbox.base import unheard
 from eat.sandbox.mounts import Mount
 from eat.sandbox.output import Log, execute
 from eat.threads import to_end
@@ -22,7 +23,7 @@ async def run_trial(
         await to_end(judge.trees.lay_out, judge.snapshot.commit, scratch / "tree", with_hidden=True)
         if argv:
             await act(stage.judge, scratch, argv, mounts, judge.task.package.agent_timeout_sec or ACT_SEC)
-        return await stage.verify(seed, devices, None)
+        return await stage.verify(seed, devices, None, unheard)
 
 
 async def act(
@@ -31,7 +32,7 @@ async def act(
     """Run a command as the task's solution runs, on the workspace at `scratch`/tree. Returns its status and output."""
     view, objects = judge.view, judge.folder.repository / "objects"
     spec = view.spec(scratch / "tree", scratch, objects, mounts=mounts, env=view.needs.solution_env)
-    spec = view.for_job(spec, lambda _: None, judge.task.worker_hosts(()))
+    spec = view.for_job(spec, unheard, judge.task.worker_hosts(()))
     with Log(None, judge.redact) as log:
         ended = await execute(judge.sandbox, spec, view.command('exec "$@"', *argv), log, timeout_sec=limit_sec)
     return ended.status, log.recent

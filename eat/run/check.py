@@ -18,6 +18,7 @@ from eat.judge.judge import Evaluation, Job, Judge
 from eat.judge.trial import act, run_trial
 from eat.run.preflight import obtain, snapshot_task
 from eat.run.rehearsal import rehearse, score_start
+from eat.sandbox.base import unheard
 from eat.sandbox.mounts import Mount
 from eat.settings import Settings
 from eat.tasks.model import Task
@@ -84,7 +85,7 @@ async def check_task(judge: Judge, seed: int, repeats: int) -> Check:
                     if task.stateful:
                         evaluation = run_trial(judge, devices, shared, SOLVE if name == "solution" else (), solution)
                     else:
-                        evaluation = judge.evaluate(Job(commits[name], shared), devices, None)
+                        evaluation = judge.evaluate(Job(commits[name], shared), devices, None, unheard)
                     each.append((await evaluation).result)
     if task.packaged and not (task.config.portable or task.config.valid_start):
         # Most of Harbor's tasks pass or fail, and their start fails.

@@ -18,11 +18,11 @@ async def run_hook(scorer: Scorer, hook: str, iteration: int) -> None:
         return
     champion = state.champion
     env = {"EAT_ITER": str(iteration), "EAT_SCORE": "" if champion.score is None else repr(champion.score)}
-    status, output, refused = await until_done(
+    refused = scorer.refusals_of("hooks")
+    status, output = await until_done(
         lambda: scorer.lease("hooks", hook, scorer.pool.per_eval),
-        lambda devices: scorer.judge.executor.run_hook(hook, champion.candidate.commit, devices, env),
+        lambda devices: scorer.judge.executor.run_hook(hook, champion.candidate.commit, devices, env, refused),
     )
-    scorer.record_refusals("hooks", refused)
     scorer.journal.append(
         HookRan(hook, iteration, status, "" if hook == "done" else tail(output, KEPT_LINES, KEPT_CHARS))
     )

@@ -11,6 +11,7 @@ from eat.files import SYMLINK, File
 from eat.journal.state import START_LOG
 from eat.judge.executor import until_done
 from eat.judge.judge import Evaluation, Job, Judge
+from eat.sandbox.base import unheard
 from eat.text import number, quoted, some
 
 BROKEN = b")( EAT has broken this file, to see whether the eval notices.\n"
@@ -57,7 +58,7 @@ async def _break_editable_files(judge: Judge, devices: Sequence[Device], start: 
     seeds = random.Random(seed)
 
     async def evaluate(commit: str, seed: int) -> Evaluation:
-        return (await judge.executor.time([(Job(commit, seed), None)], devices, checked=False)).evaluations[0]
+        return (await judge.executor.time([(Job(commit, seed), None)], devices, unheard, checked=False)).evaluations[0]
 
     for paths in filter(None, [editable, compiled if compiled != editable else []]):
         files = [(path, File(entries[path].mode, BROKEN)) for path in paths]

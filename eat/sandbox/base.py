@@ -18,6 +18,10 @@ MAX_PROCESSES = 1024
 Refused = Callable[[str], None]
 
 
+def unheard(address: str) -> None:
+    """For a task's own start and solution, which are tried where there is no journal."""
+
+
 class Service(NamedTuple):
     """A loopback port inside the sandbox, answered by the run's own process."""
 

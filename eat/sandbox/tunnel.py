@@ -11,6 +11,7 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from eat.sandbox.base import Refused, Service
+from eat.text import brief
 
 PROXY_ENV = {
     **dict.fromkeys(("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"), "http://127.0.0.1:{port}"),
@@ -51,10 +52,6 @@ async def public_address(host: str, port: int) -> str | None:
     return host if _outer_proxy(host) else addresses[0]
 
 
-def recorded(refused: Sequence[str]) -> list[str]:
-    return [*dict.fromkeys(refused)][:MAX_REFUSALS]
-
-
 def proxy(allowed: Sequence[str], refused: Refused) -> Service:
     """An HTTP proxy that connects only to `allowed` hosts."""
     told: set[str] = set()
@@ -62,7 +59,7 @@ def proxy(allowed: Sequence[str], refused: Refused) -> Service:
     def refuse(address: str) -> None:
         if address not in told and len(told) < MAX_REFUSALS:
             told.add(address)
-            refused(address)
+            refused(brief(address, 300))
 
     async def handle(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         line, _, headers = (await reader.readuntil(b"\r\n\r\n")).partition(b"\r\n")

@@ -27,13 +27,12 @@ async def run_on_devices(
 
     async def run(devices: list[Device]) -> CommandEnd:
         try:
-            return await scorer.judge.executor.run_command(command, devices, *listeners)
+            return await scorer.judge.executor.run_command(command, devices, *listeners, scorer.refusals_of(worker.id))
         except NodeLost:
             caller.warn("eat: the machine that ran this was lost, so it starts again on another.")
             raise
 
     ended = await until_done(partial(scorer.lease, worker.id, "command", count), run)
-    scorer.record_refusals(worker.id, ended.refused)
     if ended.remark:
         caller.warn(ended.remark)
     return ended.status

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from tests.support import knocks
 from tests.support.gym import bare_layout, write_task
 from tests.support.project import EVAL, role, wait_for
 from tests.support.ray_nodes import ADDRESS, Nodes
@@ -96,6 +97,12 @@ def test_a_tasks_environment_is_built_once_on_a_node_that_lacks_it(nodes, projec
     assert list(map(len, built)) == [1, 1] and here != there
     assert [path.read_text().strip() for path in built[0][0].parent.rglob("kit/id")] == [here]
     assert project.status()["champion"]["score"] == 2
+
+
+def test_a_clean_room_hears_of_what_its_jobs_try_on_a_node(nodes, project):
+    project.commit({"eat/task.toml": 'editable = ["src/**"]\nclean_room = true\n', **knocks.FILES})
+    project.run(role("w", knocks.WORK), options=[*RAY, "--off", "gate"])
+    assert {(event["payer"], event["address"]) for event in project.events("ConnectionRefused")} == knocks.REFUSED
 
 
 def test_a_candidate_that_always_ends_eat_on_its_node_fails_and_the_run_goes_on(nodes, project):

@@ -10,8 +10,9 @@ from contextlib import suppress
 import pytest
 
 from eat.sandbox.tunnel import is_allowed, public_address
+from tests.support import knocks
 from tests.support.gym import bare_layout, published_layout, write_task
-from tests.support.project import EVAL, role, wait_for
+from tests.support.project import role, wait_for
 from tests.support.services import require
 
 SSHD = "/usr/sbin/sshd"
@@ -145,23 +146,10 @@ def test_a_clean_room_shows_only_its_references(project, hub, upstream, sandbox,
 
 
 def test_a_clean_room_in_a_users_repository(project):
-    """Binding to an address first shows that the sandbox's own loopback has it."""
-    knock = "import socket as s; s.socket().bind(('192.0.2.1', 0)); s.socket().connect_ex(('192.0.2.1', %d))"
-    knock = f'"$EAT_PYTHON" -ISc "{knock}"\n'
     write_task(project.base, {"papers/a.txt": "a-paper\n", "project/old/kernel.txt": "old-code\n"})
     settings = 'editable = ["src/**"]\nclean_room = true\nreferences = ["../papers"]\nforbidden = ["./old", "click"]\n'
-    nest = "from eat.sandbox.nested import *; start_candidate(['bash', 'knock.sh'], Path.cwd(), env=os.environ).wait()"
-    evaluate = f'{knock % 1}"$EAT_PYTHON" -c "{nest}"\n{EVAL}'
-    project.commit(
-        {"eat/task.toml": settings, "eat/eval.sh": evaluate, "eat/pre_team.sh": knock % 4, "knock.sh": knock % 5}
-    )
+    project.commit({"eat/task.toml": settings, **knocks.FILES})
     look = 'cat /refs/papers/a.txt old/*; git show HEAD:old/kernel.txt; "$EAT_PYTHON" -c "from click import echo"'
-    _, said, refused = run(project, ".", f"{look}; {knock % 2}eat gpu -- {knock % 3}echo 2 > src/a.txt")
-    assert refused == {
-        ("judge", "192.0.2.1:1"),
-        ("1-w", "192.0.2.1:2"),
-        ("1-w", "192.0.2.1:3"),
-        ("hooks", "192.0.2.1:4"),
-        ("judge", "192.0.2.1:5"),
-    }
+    _, said, refused = run(project, ".", look + knocks.WORK)
+    assert refused == knocks.REFUSED
     assert "a-paper" in said and "old-code" not in said and "ImportError" in said
