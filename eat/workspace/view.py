@@ -87,12 +87,15 @@ class View:
             return replace(spec, cwd=package.workdir or environment.workdir, mounts=[*spec.mounts, *mounts])
         # A worker shares these with its jobs. An eval keeps the image's own.
         is_new, own = not (scratch / "home").exists(), [] if with_hidden and environment.image else spec.own_folders
-        # A folder that set-up added to the system is made anew, so that a cache in it can be written.
-        for target in (mount.target for mount in environment.mounts if mount.mode == "hide"):
-            (place := scratch / "added" / target.lstrip("/")).mkdir(parents=True, exist_ok=True)
-            own.append(Mount(str(place), target, "rw"))
         for folder in own if is_new else ():
             _copy(environment.copies, folder)
+        # A folder that set-up added to the system is made anew, so that a cache in it can be written. A cluster's node
+        # is sent a worker's home, but makes these from its own set-up.
+        for target in (mount.target for mount in environment.mounts if mount.mode == "hide"):
+            own.append(Mount(str(place := scratch / "added" / target.lstrip("/")), target, "rw"))
+            if not place.exists():
+                place.mkdir(parents=True)
+                _copy(environment.copies, own[-1])
         if not environment.image and any(mount.target.startswith(REFS + "/") for mount in environment.mounts):
             # Without namespaces, EAT_REFS must name a folder that holds links to them all.
             (scratch / "refs").mkdir(exist_ok=True)
