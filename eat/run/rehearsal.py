@@ -13,9 +13,9 @@ from eat.judge.executor import until_done
 from eat.judge.judge import Evaluation, Job, Judge
 from eat.sandbox.base import unheard
 from eat.text import number, quoted, some
+from eat.workspace.sources import COMPILED_FROM, GENERATED_FROM
 
 BROKEN = b")( EAT has broken this file, to see whether the eval notices.\n"
-COMPILED_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".pyx", ".rs", ".f90")
 NOTICED = 5
 """A score has moved if it is this many times further from the start's than repeats are from each other."""
 
@@ -54,7 +54,8 @@ async def _break_editable_files(judge: Judge, devices: Sequence[Device], start: 
     repository, snapshot = judge.repository, judge.snapshot
     entries = await asyncio.to_thread(repository.entries, snapshot.commit)
     editable = [path for path, entry in entries.items() if entry.mode != SYMLINK and judge.task.is_editable(path)]
-    compiled = [path for path in editable if path.endswith(COMPILED_SOURCES)]
+    native = any(path.endswith((*COMPILED_FROM, ".pyx")) for path in editable)
+    compiled = [path for path in editable if native and path.endswith(COMPILED_FROM + GENERATED_FROM)]
     seeds = random.Random(seed)
 
     async def evaluate(commit: str, seed: int) -> Evaluation:
