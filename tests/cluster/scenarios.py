@@ -101,7 +101,7 @@ def test_a_tasks_environment_is_built_once_on_a_node_that_lacks_it(nodes, projec
 
 def test_a_clean_room_hears_of_what_its_jobs_try_on_a_node(nodes, project):
     project.commit({"eat/task.toml": 'editable = ["src/**"]\nclean_room = true\n', **knocks.FILES})
-    project.run(role("w", knocks.WORK), options=[*RAY, "--off", "gate"])
+    project.run(role("w", knocks.WORK), options=RAY)
     assert {(event["payer"], event["address"]) for event in project.events("ConnectionRefused")} == knocks.REFUSED
 
 
