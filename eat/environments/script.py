@@ -118,7 +118,7 @@ def _lasting_env(task: Task, package: Path, users: Mapping[str, str]) -> dict[st
     )
     libraries = f"{PACKAGES}/usr/lib/{sysconfig.get_config_var('MULTIARCH') or ''}:{PACKAGES}/usr/lib"
     for name, more in (
-        ("LD_LIBRARY_PATH", libraries),
+        ("LD_LIBRARY_PATH", f"{libraries}:/usr/local/lib"),
         ("LIBRARY_PATH", libraries),
         ("CPATH", f"{PACKAGES}/usr/include"),
     ):

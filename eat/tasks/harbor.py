@@ -18,10 +18,13 @@ from eat.tasks.model import HOOKS, Recipe, Task
 from eat.tasks.package import read_package
 from eat.tasks.recipe import read_recipe
 from eat.tasks.references import distinct, read_listed, read_pinned
+from eat.tasks.scripts import unix_script
 
 RULES_HEADING = "# The task's rules for teams"
 CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)[ \t]*\n)+\s*", re.IGNORECASE)
 """Lines that mark a benchmark's text for the makers of training data. Harbor keeps them from agents."""
+NO_WEB = re.compile(rb"^[^#\n]*\bCLAUDE_EXTRA_DISALLOWED:?=[^#\n]*Web(?:Search|Fetch)", re.MULTILINE)
+"""How an env.sh keeps the original EAT's agents off the web."""
 
 
 def load_harbor(folder: Path, installed: Path | None = None, settings: dict[str, Any] | None = None) -> Task:
@@ -113,4 +116,7 @@ def _hosts(folder: Path, manifest: Manifest, stated: TaskConfig) -> tuple[list[s
         return [], []
     usual = [] if offline else environment.baseline()
     verifiers = verifier.hosts(verifier.environment.baseline() if verifier.environment else usual)
-    return manifest.agent.hosts(usual), [] if stated.portable or tests_offline else verifiers
+    scripts = (path for path in (folder / "environment/workspace/eat/env.sh", folder / "eat/env.sh") if path.is_file())
+    denied = environment.network_mode is None and any(NO_WEB.search(unix_script(p.read_bytes())) for p in scripts)
+    agents = manifest.agent.hosts([host for host in usual if not (denied and host == "*")])
+    return agents, [] if stated.portable or tests_offline else verifiers

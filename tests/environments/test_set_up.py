@@ -74,6 +74,7 @@ def test_pip_uv_apt_and_sudo_change_only_the_tasks_environment(project, hub):
     project.env |= {"PIP_INDEX_URL": f"http://{hub.address}/simple", "APT_CONFIG": str(apt / "apt.conf")}
     project.env["PATH"] = f"{sys.prefix}/bin:/usr/bin:/bin"
     setup = "sudo apt-get update && sudo -E DEBIAN_FRONTEND=noninteractive apt-get install -y bash eat-tool\n"
+    setup += "id agent || sudo useradd -m agent; sudo chown -R agent:agent /app; sudo ldconfig\n"
     setup += f"pip install fastlib; uv pip install --system x; ! touch {sys.prefix}/x /usr/bin/x; test $(id -u) != 0"
     task = write_task(
         project.base / "k", bare_layout(setup, "eat-tool; python -c 'import fastlib, click'; cat ~/uv-call")

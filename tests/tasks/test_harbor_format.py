@@ -74,6 +74,14 @@ def test_a_run_needs_an_artifact_that_a_commit_can_hold(tmp_path, artifacts, str
     assert as_harbor_runs(task).stateful and not as_harbor_runs(find_task(str(tmp_path), edit=["*.c"]))
 
 
+def test_an_env_sh_that_denies_web_tools_keeps_workers_off_the_web_unless_the_task_names_a_mode(tmp_path):
+    line = 'export CLAUDE_EXTRA_DISALLOWED="${CLAUDE_EXTRA_DISALLOWED:-WebSearch,WebFetch}"\n'
+    task = load(tmp_path, more={"eat/env.sh": line})
+    assert (task.worker_hosts(["pypi.org"]), task.package.verifier_hosts) == (["pypi.org"], ["*"])
+    assert load(tmp_path, '[environment]\nnetwork_mode = "public"').reads_web([])
+    assert load(tmp_path, more={"eat/env.sh": f"# {line}"}).reads_web([])
+
+
 def test_a_key_that_harbor_drops_is_named_and_its_canary_is_kept_from_agents(tmp_path):
     text = "<!-- Canary GUID 1 -->\r\n# canary 2\r\n\r\n# Goal\r\nFeed the canary.\r\n"
     task = load(tmp_path, "restart_environment = true", {"instruction.md": text})
