@@ -27,6 +27,8 @@ from eat.text import tail
 from eat.workspace.repository import Repository
 
 RUN_ID = "eat"
+BAD_INPUT = 2
+HOW_TO_GIVE = "Under Harbor, give the budget as --ak budget=20, and other options as --ak 'options=--iterations 3'."
 WORKING_SHARE = 0.8
 """Of Harbor's limit on the agent's time. The rest is for judging what the workers leave."""
 
@@ -77,7 +79,8 @@ class Team(BaseAgent):  # type: ignore[misc]
             if (folder / "events.jsonl").exists():
                 await self._deliver(folder, environment, context)
         if process.returncode:
-            raise CannotGoOn(tail(output.read_text(errors="replace"), 20))
+            said = tail(output.read_text(errors="replace"), 20)
+            raise CannotGoOn(said + f"\n{HOW_TO_GIVE}" * (process.returncode == BAD_INPUT))
 
     def _command(self, task: Path) -> list[str]:
         limit_sec = tomllib.loads((task / "task.toml").read_text("utf-8-sig")).get("agent", {}).get("timeout_sec")
@@ -125,7 +128,9 @@ async def _put(repository: Repository, commit: str, root: str, environment: Base
                     (tree / name).chmod(int(file.mode[-3:], 8))
         listing.write_bytes(b"\0".join(map(os.fsencode, files)))
         await environment.upload_file(listing, inside)
-        removed = await environment.exec(f"xargs -0 rm -rf -- < {inside} && rm {inside}", cwd=root, user="root")
+        # An image need not have the folder of artifacts that are still to be written.
+        clear = f"mkdir -p {shlex.quote(root)} && cd {shlex.quote(root)} && xargs -0 rm -rf -- < {inside}"
+        removed = await environment.exec(f"{clear} && rm {inside}", user="root")
         if removed.return_code:
             raise CannotGoOn(f"The champion can't be put in {root}: {removed.stderr or removed.stdout}")
         owner = (await environment.exec("echo $(id -u):$(id -g)")).stdout.split()[-1]

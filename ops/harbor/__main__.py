@@ -108,28 +108,42 @@ def team(harbor: Harbor, *, overruns: bool = False) -> str:
 
 def team_on_image(harbor: Harbor) -> str:
     """A task that knows nothing of EAT. Its reward needs an edit, a deletion, a link and an executable to arrive."""
-    task = harbor.scratch / "plain"
     test = "[ ! -e old ] && [ -L link ] && [ -O 'new dir' ] && ./'new dir'/run > /logs/verifier/reward.txt"
     work = "rm old; echo 7 > n; ln -s n link; mkdir 'new dir'; echo 'cat link' > 'new dir/run'; chmod +x 'new dir/run'"
     files = {
         "task.toml": 'artifacts = ["/app"]\nagent.user = "agent"\nverifier.user = "agent"\n',
-        "instruction.md": "Raise the number.\n",
         "environment/Dockerfile": f"FROM {BASE}\nWORKDIR /app\nRUN echo 1 > n && touch old && chown -R agent .\n",
         "tests/test.sh": f"#!/bin/bash\ncd /app; {test} || grep -cx 1 n > /logs/verifier/reward.txt\n",
-        "../team.json": json.dumps({"roles": [{"name": "w", "agent": "command", "command": work}]}),
     }
+    return _command_earns_7(harbor, "plain", files, work) + ", from 1"
+
+
+def team_on_bare_image(harbor: Harbor) -> str:
+    """The image doesn't have the folder of the artifact."""
+    files = {
+        "task.toml": 'artifacts = ["/app/out/n"]\n',
+        "environment/Dockerfile": f"FROM {BASE}\n",
+        "tests/test.sh": "#!/bin/bash\n(cat /app/out/n || echo 0) > /logs/verifier/reward.txt\n",
+    }
+    return _command_earns_7(harbor, "bare", files, "mkdir out; echo 7 > out/n")
+
+
+def _command_earns_7(harbor: Harbor, folder: str, files: dict[str, str], work: str) -> str:
+    task, roles = harbor.scratch / folder, [{"name": "w", "agent": "command", "command": work}]
+    files = files | {"instruction.md": "Raise the number.\n", "../team.json": json.dumps({"roles": roles})}
     for name, text in files.items():
         (task / name).parent.mkdir(parents=True, exist_ok=True)
         (task / name).write_text(text)
     options = f"options=--iterations 1 --team {harbor.scratch}/team.json"
     result = harbor.trial(task, "-a", AGENT, "--ak", f"eat={EAT}", "--ak", options)
     assert reward(result) == 7, result["logs"]
-    return "reward 7, from 1"
+    return "reward 7"
 
 
 def main() -> int:
     checks = {name: partial(oracle, name) for name in FLOORS}
     checks |= {"team": team, "team-out-of-time": partial(team, overruns=True), "team-on-image": team_on_image}
+    checks["team-on-bare-image"] = team_on_bare_image
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("prefix", type=Path, help="The environment that holds harbor and docker-compose.")
     parser.add_argument("names", nargs="*", metavar="CHECK", help=f"Of {', '.join(checks)}. All by default.")
