@@ -1,5 +1,6 @@
 """The questions of `eat init`. Each answer is a flag, else what the user types, else what the repository suggests."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ class Interview:
         no_bench = "Name the benchmark, such as: eat init --bench 'python bench.py'"
         bench = self._ask("Benchmark command", given.bench or None, project.bench(), no_bench)
         build = _or_none(self._ask("Build command", given.build, project.build() or "none"))
-        check = _or_none(self._ask("Correctness command", given.check, project.check(), NO_CHECK))
+        check = _reading_all(_or_none(self._ask("Correctness command", given.check, project.check(), NO_CHECK)))
         no_paths = "Name the files that agents may change, such as: --edit 'src/**'"
         editable = self._settings.edit or _words(self._ask(PATHS, None, _line(project.editable()), no_paths))
         protected = project.protected(editable, [check] if read == TIME else [check, bench])
@@ -166,6 +167,12 @@ def _checked(read: str) -> str:
 
 def _or_none(command: str) -> str:
     return "" if command.lower() == "none" else command
+
+
+def _reading_all(command: str) -> str:
+    """`grep -q` leaves at the first match. If the program is still printing, that kills it and fails the pipeline."""
+    quiet = r"(\|\s*[ef]?grep(?:\s+-[A-Za-z]+)*?)\s+(?:--quiet|-([EFPiswx]*)q([EFPiswxe]*))(?=\s)"
+    return re.sub(quiet, lambda m: f"{m[1]} >/dev/null -{m[2] or ''}{m[3] or ''}".removesuffix(" -"), command)
 
 
 def _numbers(values: list[float]) -> str:

@@ -47,7 +47,8 @@ class Project:
         """Its own sources, without those of submodules, tests and benchmarks."""
         others = matcher([*JUDGES, *BYSTANDERS])
         files = [path for path in self.found.files if path.endswith(SOURCES) and not others.match_file(path)]
-        folders = {str(folder) for path in files for folder in PurePosixPath(path).parents[:-1]}
+        homes = {PurePosixPath(home) for home in {path.rpartition("/")[0] for path in files}}
+        folders = {str(folder) for home in homes for folder in (home, *home.parents)} - {"."}
         nested = tuple(f"{folder}/" for folder in folders if (self.folder / folder / ".git").exists())
         return [path for path in files if not path.startswith(nested)]
 
@@ -101,10 +102,10 @@ class Project:
         """Tests, benchmarks and files that the `judges` commands name, where `editable` takes them in by the way."""
         named = [f"/{path}" for command in judges for path in self.named(command)]
         groups = [set(matcher(anchored([glob])).match_files(self.found.files)) for glob in editable]
-        patterns = []
+        patterns, taken_in = [], set().union(*groups)
         for pattern in [*JUDGES, *named]:
-            files = set(matcher([pattern]).match_files(self.found.files))
-            if any(files & group for group in groups) and not any(group and group <= files for group in groups):
+            files = set(matcher([pattern]).match_files(taken_in))
+            if files and not any(group and group <= files for group in groups):
                 patterns.append(pattern)
         # pytest would also load one that an agent adds.
         return list(dict.fromkeys([*patterns, "conftest.py"])) if "pytest" in " ".join(judges) else patterns

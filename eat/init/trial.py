@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shlex
+import signal
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,6 +19,10 @@ from eat.tasks.model import Carried, Recipe, Task
 from eat.text import quoted, some
 
 MARK = "[eat: the {} command]\n"
+CLOSED_PIPE = (
+    "\nA reader such as `head` closed a pipe early, and a pipeline fails if any part of it does. "
+    "Use one that reads to the end, such as: sed -n 1,10p"
+)
 
 
 def draft(folder: Path, config: TaskConfig) -> Task:
@@ -41,7 +46,8 @@ def try_commands(task: Task, settings: Settings, env: str, steps: dict[str, str]
     if result.outcome == "timeout":
         raise BadInput(f"The {name} command ran past the time limit. Raise it, as with --timeout 1h.")
     if result.outcome == "crashed":
-        raise BadInput(_explain(name, steps[name], output, Path(task.source), judge.snapshot.carried))
+        explained = _explain(name, steps[name], output, Path(task.source), judge.snapshot.carried)
+        raise BadInput(explained + CLOSED_PIPE * result.reason.endswith(f" {128 + signal.SIGPIPE}"))
     return output
 
 

@@ -108,3 +108,11 @@ def test_a_kernel_is_judged_against_the_function_as_it_was(repository):
     assert "The start scores" in repository.eat("init", *options)
     assert (repository.path / "eat/reference.py").read_text() == (repository.path / "ops/soft.py").read_text()
     assert settings(repository)["editable"] == ["ops/soft.py"]
+
+
+def test_a_reader_that_leaves_a_pipe_early_fails_no_right_program(repository):
+    repository.commit(FILES)
+    flags = ["init", *FLAGS, *READ, "--check"]
+    assert "closed a pipe early" in repository.eat(*flags, "seq 99999 | head -1", status=2)
+    repository.eat(*flags, "seq 99999 | grep -q 1 && seq 99999 | grep -E -xq '[2]'")
+    assert "correctness command failed" in repository.eat(*flags, "seq 9 | grep -qx 10", "--force", status=2)
