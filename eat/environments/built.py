@@ -85,16 +85,18 @@ def lend_additions(environment: Environment, added: Iterable[Mount]) -> None:
 
 
 def _is_whole(folder: Path) -> bool:
-    """A clean room finds forbidden packages by the folder that holds them."""
-    marked = is_environment(folder) or folder.name.endswith("-packages") or (folder / ".git").exists()
-    return marked or len(os.listdir(folder)) > MAX_ENTRIES
+    """A clean room finds forbidden packages by the folders around them."""
+    around_packages = folder.name.endswith("-packages") or any(folder.glob("python3*/*-packages"))
+    return around_packages or is_environment(folder) or (folder / ".git").exists() or len(os.listdir(folder)) > MAX_ENTRIES
 
 
 def _size(path: Path) -> int | None:
     """None for what is not to be copied in one piece."""
-    if path.is_symlink() or not path.is_dir():
+    if path.is_symlink():
+        return 0  # A mount would show what it names on this machine.
+    if not path.is_dir():
         size = path.lstat().st_size
-        return size if size <= PIECE_BYTES and (path.is_symlink() or path.is_file()) else None
+        return size if size <= PIECE_BYTES and path.is_file() else None
     entries = list(islice(path.rglob("*"), PIECE_FILES + 1))
     with suppress(OSError):
         size = sum(entry.lstat().st_size for entry in entries)

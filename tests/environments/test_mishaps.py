@@ -17,6 +17,9 @@ from eat.sandbox.bwrap import Bubblewrap
 from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount
 from eat.tasks.find import find_task
+from eat.tasks.gym import awaited
+from eat.tasks.references import Reference
+from eat.workspace.surroundings import clean_room_covers
 from tests.support.gym import bare_layout, published_layout, write_task
 from tests.support.project import role
 
@@ -92,6 +95,17 @@ def test_a_large_tree_that_set_up_built_takes_few_mounts(tmp_path):
     write_task(tmp_path / "sdk", {f"{a}/{b}/{c}": "x" for a in range(12) for b in range(12) for c in range(4)})
     lend(environment := Environment(), [Mount(str(tmp_path / "sdk"), "/app/sdk")], room=0)
     assert len(environment.mounts) == 12
+
+
+def test_opening_a_folder_follows_no_link_and_leaves_forbidden_packages_covered(tmp_path):
+    rival = "python/lib/python3.12/site-packages/rival"
+    write_task(tmp_path / "kit", {f"{rival}/a.py": "x", **{f"python/lib/python3.12/{n}.py": "x" for n in range(101)}})
+    (tmp_path / "kit/link").symlink_to(tmp_path)
+    lend(environment := Environment(), [Mount(str(tmp_path / "kit"), "/opt/kit")], room=0)
+    assert Mount(str(tmp_path / "kit/link"), "/opt/kit/link") in environment.copies
+    task = awaited("b200_kda_int21_clean", "")
+    task.forbidden = [Reference("rival")]
+    assert [cover.target for cover in clean_room_covers(task, environment, environment.mounts)] == [f"/opt/kit/{rival}"]
 
 
 def test_a_python_in_opt_is_kept_from_set_up_unless_the_user_has_it_on_path(monkeypatch):
