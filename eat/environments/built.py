@@ -87,7 +87,9 @@ def lend_additions(environment: Environment, added: Iterable[Mount]) -> None:
 def _is_whole(folder: Path) -> bool:
     """A clean room finds forbidden packages by the folders around them."""
     around_packages = folder.name.endswith("-packages") or any(folder.glob("python3*/*-packages"))
-    return around_packages or is_environment(folder) or (folder / ".git").exists() or len(os.listdir(folder)) > MAX_ENTRIES
+    return (
+        around_packages or is_environment(folder) or (folder / ".git").exists() or len(os.listdir(folder)) > MAX_ENTRIES
+    )
 
 
 def _size(path: Path) -> int | None:
