@@ -19,6 +19,7 @@ from eat.judge.judge import Evaluation
 from eat.run.equipment import Equipment, missing_mounts
 from eat.run.preflight import first_event, obtain, snapshot_task
 from eat.run.rehearsal import rehearse
+from eat.tasks.kinds import as_harbor_runs
 from eat.tasks.model import Task
 from eat.tasks.suites import load_entry
 from eat.threads import to_end
@@ -70,6 +71,11 @@ async def _make(folder: RunFolder, plan: Plan, pairing: Pairing, supplies: Suppl
         if not task.stateful:
             start = await rehearse(judge, plan.settings.start_seed)
         first = first_event(plan.id, equipment.settings, judge, machine, start)
+    solo = all(plan.contestants[index].solo for index in pairing.contestants)
+    if solo and start.result.score is None and (whole := as_harbor_runs(task)):
+        # There is no score to improve on, and no team that needs commits, which may not hold the whole result.
+        supplies.tasks[pairing.name] = whole, await asyncio.to_thread(fit_task, whole, plan.settings)
+        return await _make(folder, plan, pairing, supplies)
     Journal.begin(folder.journal, first, equipment.redact)
     return Start(folder, first, equipment)
 

@@ -13,10 +13,13 @@ from eat.errors import BadInput, Problems
 from eat.paths import BUNDLED_TASKS
 from eat.tasks.find import bundled_names, find_task, missing_modules
 from eat.tasks.gym import DATASET, catalogue
-from eat.tasks.suites import find_suites, is_task, load_entry
+from eat.tasks.kinds import as_harbor_runs
+from eat.tasks.model import Task
+from eat.tasks.suites import Entry, find_suites, is_task, load_entry
 from eat.text import duration, number, tail
 
 SHOWN_LINES = 60
+NOT_AS_FILES = "It passes as Harbor runs it, but not as `eat run` does, with only the source files of its artifacts."
 
 
 def evaluate(as_json: bool, as_line: bool, **given: Any) -> int:
@@ -98,6 +101,21 @@ def check(names: tuple[str, ...], repeats: int, as_json: bool, **given: Any) -> 
     from eat.benchmark.verified import record_check
     from eat.run.check import Check, check_task, temporary_judge
 
+    def attempt(entry: Entry, task: Task) -> Check:
+        problems = Problems()
+        settings = read_settings({"task": entry.source, **given}, problems)
+        try:
+            if task.screen:
+                problems.refuse()
+                return check_by_trials(entry, task, settings)
+            with temporary_judge(settings, problems, needs_editable=True, task=task) as judge:
+                found = asyncio.run(check_task(judge, settings.seed, repeats))
+        except BadInput as error:
+            return Check(entry.id, list(error.problems))
+        if task.stateful and found.solution and not found.problems and min(found.solution) < 1:
+            found.problems.append("The solution doesn't pass: its reward is below 1.")
+        return found
+
     checks = []
     usual = ["."] if is_task(Path()) else bundled_names()
     suites = [suite for name in names or usual for suite in find_suites(name)]
@@ -105,19 +123,16 @@ def check(names: tuple[str, ...], repeats: int, as_json: bool, **given: Any) -> 
     if len(entries) == 1:
         load_entry(entries[0])  # A task that can't be read is then bad input, and no failed check.
     for entry in entries:
-        problems, name = Problems(), entry.source
-        settings = read_settings({"task": name, **given}, problems)
         try:
-            if (task := load_entry(entry, settings.edit)).screen:
-                problems.refuse()
-                found = check_by_trials(entry, task, settings)
-            else:
-                with temporary_judge(settings, problems, needs_editable=True, task=task) as judge:
-                    found = asyncio.run(check_task(judge, settings.seed, repeats))
-                if task.stateful and found.solution and not found.problems and min(found.solution) < 1:
-                    found.problems.append("The solution doesn't pass: its reward is below 1.")
+            task = load_entry(entry, read_settings({"task": entry.source, **given}, Problems()).edit)
         except BadInput as error:
             found = Check(entry.id, list(error.problems))
+        else:
+            found, whole = attempt(entry, task), as_harbor_runs(task)
+            if found.problems and whole and task.solution:
+                again = attempt(entry, whole)
+                again.remarks = [f"{NOT_AS_FILES} {found.problems[0]}"]
+                found = found if again.problems or any(again.start) else again
         record_check(entry, earned=bool(found.solution) and not found.problems)
         checks.append(found)
         if not as_json:
@@ -129,6 +144,8 @@ def check(names: tuple[str, ...], repeats: int, as_json: bool, **given: Any) -> 
             say(f"{found.task}: {'FAILED' if found.problems else 'ok'}{'; ' * bool(figures)}{', '.join(figures)}")
             for problem in found.problems:
                 say(f"  {problem}", "red")
+            for remark in found.remarks:
+                say(f"  {remark}", "yellow")
     if as_json:
         print_json(checks)
     return int(any(found.problems for found in checks))

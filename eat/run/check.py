@@ -39,6 +39,7 @@ class Check(msgspec.Struct):
     noise: float | None = None
     """The standard deviation of the start's scores."""
     eval_sec: float | None = None
+    remarks: list[str] = []
 
 
 @contextmanager

@@ -87,7 +87,7 @@ def clean_room_problems(task: Task, settings: Settings) -> list[str]:
 
 def state_problem(task: Task) -> str:
     """Why `eat run` can't take a `stateful` task."""
-    stray = outside([path for path in task.package.artifacts if not path.startswith("/logs/")], task.root)
+    stray = outside(task.package.kept_artifacts, task.root)
     why = f"its artifacts {some(stray)} lie outside {task.root}" if stray else "it declares no `artifacts`"
     return (
         f"The result of {task.name} is its container's state ({why}), and a run improves files. Such a task is for "

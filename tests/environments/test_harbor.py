@@ -101,6 +101,15 @@ def test_a_task_whose_result_is_its_state_is_sent_to_eat_benchmark(project, harb
         assert why in output and "`eat benchmark`" in output and "Setting up" not in output
 
 
+@pytest.mark.slow
+def test_a_result_that_no_commit_can_hold_is_verified_as_harbor_does(project, harbor):
+    files = {"task.toml": 'artifacts = ["/app/m"]', "solution/solve.sh": "cp /bin/true m"}
+    files["environment/Dockerfile"] = FROM + "WORKDIR /app\nRUN cp /bin/false m\n"
+    task = harbor(files | {"tests/test.sh": f"/app/m {REWARD}"})
+    assert "passes as Harbor runs it, but not as `eat run`" in project.eat("tasks", "check", task, "--repeats", 2)
+    assert "1 of 1 trials done, 1 passed" in project.eat("benchmark", task, "--agent", "oracle")
+
+
 def test_a_failed_build_and_a_missing_engine_are_explained(project, harbor):
     task = harbor(
         {"task.toml": "", "environment/Dockerfile": FROM + "RUN echo the cause; false\n", "tests/test.sh": ""}
