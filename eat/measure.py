@@ -6,13 +6,17 @@ It runs inside the eval's sandbox, so it needs only the standard library.
 """
 
 import argparse
+import io
 import math
+import os
 import re
+import select
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from eat.text import plain
 
@@ -45,6 +49,7 @@ OTHER = rf"{START}[0-9]+(?:[-:/T][0-9]+){{2,5}}(?:[.,][0-9]+)?|{DURATION}|{NUMBE
 """A date, a clock time, a length of time or a number."""
 LONGEST_LINE = 2000
 FEWEST_RUNS, MOST_RUNS, ENOUGH_SEC, TOO_LONG_SEC = 3, 100, 1, 20
+LINGER_SEC = 1
 BASH = ("bash", "-eo", "pipefail", "-c")
 
 
@@ -108,13 +113,32 @@ def time_command(command: str) -> float:
     return min(times)
 
 
+class _Output(io.RawIOBase):
+    """Ends when the command has ended and all is quiet: a server that it left running would hold the pipe open."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        assert process.stdout is not None
+        self._process, self._pipe = process, process.stdout.fileno()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            ended = self._process.poll() is not None
+            if select.select([self._pipe], [], [], LINGER_SEC)[0]:
+                return os.readv(self._pipe, [buffer])
+            if ended:
+                return 0
+
+
 def read_command(command: str, reader: Reader, combine: str | None) -> float:
     """The command's output goes to stderr, where no line of it can pass for the score."""
     numbers = []
     with subprocess.Popen(
-        [*BASH, command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+        [*BASH, command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as process:
-        for line in process.stdout or ():
+        for line in io.TextIOWrapper(io.BufferedReader(_Output(process)), errors="replace"):
             numbers += reader.read([line])
             print(line.rstrip("\n"), file=sys.stdout if line.startswith("METRIC ") else sys.stderr)
     _require_success(process.returncode)

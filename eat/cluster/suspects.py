@@ -97,7 +97,7 @@ class Suspects:
             del self._strikes[work]
             self._lost = {each: lost for each, lost in self._lost.items() if work not in lost}
             self.guilty.add(work)
-            self._cluster.notify(f"{work.name} has failed, and is not run again: {VERDICT}.")
+            self._cluster.notify(f"{work.name} has failed, since {VERDICT}.")
 
     def _acquit(self, work: Work, ray_id: str) -> None:
         """A loss is the node's own fault once all that it was running has ended well on others."""

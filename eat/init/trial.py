@@ -51,10 +51,14 @@ def try_commands(task: Task, settings: Settings, env: str, steps: dict[str, str]
     return output
 
 
+def _blamed(paths: list[str], error: str, output: str) -> list[str]:
+    complaints = "\n".join(line for line in output.splitlines() if re.search(error, line))
+    return [path for path in paths if re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", complaints)]
+
+
 def _explain(name: str, command: str, output: str, folder: Path, carried: Carried) -> str:
     lines = [f"The {name} command failed, so nothing was written: {command}{quoted(output)}"]
-    refusals = "\n".join(re.findall("^.*(?:Read-only file system|resource busy).*", output, re.MULTILINE))
-    if mounted := [path for path in carried.mounted if path in refusals]:
+    if mounted := _blamed(carried.mounted, "Read-only file system|resource busy", output):
         lines.append(
             f"Large ignored paths are mounted, and can't be written ({some(mounted)}). Move that away and try again; "
             "then list a folder under `scratch` in eat/task.toml, and it starts empty."
@@ -66,9 +70,8 @@ def _explain(name: str, command: str, output: str, folder: Path, carried: Carrie
             "pip downloads a package's build tools for each build, which an eval can't. "
             f"Put them in your environment: pip install -U {shlex.join(needs or ['setuptools'])}"
         )
-    elif carried.left and name != "build":
-        left = some(carried.left)
-        lines.append(f"Ignored build output is not carried into the sandbox ({left}). Make it with --build.")
+    elif left := _blamed(carried.left, "No such file", output) or carried.left * (name != "build"):
+        lines.append(f"Ignored build output is not carried into the sandbox ({some(left)}). Make it with --build.")
     lines.append(
         "It ran in a sandbox with the programs on your PATH, and without your network, home folder and variables. "
         "--mount PATH and --env NAME let more in."

@@ -114,7 +114,7 @@ def test_a_candidate_that_always_ends_eat_on_its_node_fails_and_the_run_goes_on(
     failed = [event for event in project.events("Measured") if event["result"]["outcome"] != "scored"]
     hog, good = sorted(project.status()["candidates"], key=lambda candidate: candidate["role"])
     assert {event["commit"] for event in failed} == {hog["commit"]} and not hog["promoted"] and good["promoted"]
-    assert f"The eval of {hog['commit'][:8]} has failed, and is not run again" in notices(project)
+    assert f"The eval of {hog['commit'][:8]} has failed, since it brought down EAT" in notices(project)
     assert "left out" not in notices(project)
 
 

@@ -1,13 +1,15 @@
 """Reading a benchmark's number, as the eval does and as `eat init` proposes."""
 
+import os
 import random
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from eat.init.numbers import obvious, readings
-from eat.measure import Reader
+from eat.measure import Reader, read_command
 
 
 @pytest.mark.parametrize(
@@ -99,3 +101,9 @@ def test_only_the_chosen_number_becomes_the_score():
 @pytest.mark.parametrize("command", ["echo t=2; echo t=1", "echo t=2; false | cat", "echo nothing", "echo t=nan"])
 def test_a_failure_or_a_second_number_gives_no_score(command):
     assert measure("--read", "t=(.*)", command) == (1, "")
+
+
+def test_a_server_that_the_benchmark_leaves_running_is_not_waited_for(monkeypatch, tmp_path):
+    monkeypatch.setattr("eat.measure.LINGER_SEC", 0.01)
+    assert read_command(f"sleep 600 & echo $! > {tmp_path}/pid; printf t=2", Reader("t={}"), None) == 2
+    os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)

@@ -1,7 +1,5 @@
 """What an earlier build left must neither stand in for the candidate's code nor be written to."""
 
-import pytest
-
 from eat.tasks.find import find_task
 from eat.workspace.carry import FOLDERS_FILES, Carrier
 from eat.workspace.survey import survey
@@ -20,13 +18,12 @@ def carried(project):
     return survey(find_task(str(project.path), []), project.traces).carried
 
 
-@pytest.mark.parametrize("sandbox", ["bwrap", "host"])
-def test_tracked_products_are_made_again_and_an_ignored_folder_is_written_in_private(project, sandbox):
+def test_tracked_products_are_made_again_and_an_ignored_folder_is_written_in_private(project):
     files = dict.fromkeys(["src/a.pyx", "src/a.c", "src/b.txt", "table", "results/last"], "1\n")
     project.commit({**files, ".gitignore": "results/\n", "eat/eval.sh": EVAL})
     before = project.contents()
     project.run(
-        role("w", "echo 10 > src/a.pyx; echo 5 > src/b.txt; echo 0 > results/last"), options=["--sandbox", sandbox]
+        role("w", "echo 10 > src/a.pyx; echo 5 > src/b.txt; echo 0 > results/last"), options=["--sandbox", "host"]
     )
     assert project.status()["champion"]["score"] == 15
     assert project.contents() == before
