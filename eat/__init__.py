@@ -1,3 +1,3 @@
 """EAT: Evolving Agent Teams."""
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
