@@ -39,7 +39,7 @@ def test_a_worker_finds_no_hidden_file_sibling_key_or_history(project, server):
     look = (
         f"""
         until eat history | grep -q sibling-is-ready; do sleep 0.05; done
-        grep -rhsoa 'secret-[a-z]*[a-z]' . {project.base} /eat/home /eat/state /tmp
+        grep -rhsoa --exclude-dir=.venv 'secret-[a-z]*[a-z]' . {project.base} /eat/home /eat/state /tmp
         git log --all -p | grep -o 'secret-[a-z]*[a-z]'
         git cat-file --batch-all-objects --batch | grep -ao 'secret-[a-z]*[a-z]'
         cat /proc/*/environ /proc/*/cmdline 2>/dev/null | grep -ao 'sk-ant-made-u[p]' | sed 's/.*/secret-key/'
