@@ -9,7 +9,7 @@ from pathlib import Path
 
 from eat.agents.base import Assignment, Needs, Report
 from eat.agents.command import Command
-from eat.environments.built import mend_scripts
+from eat.environments.copies import mend_scripts
 from eat.sandbox.mounts import Mount
 from eat.tasks.needs import find_needs
 from eat.tasks.scripts import AS_HARBOR

@@ -11,6 +11,7 @@ from eat.cli.settings import read_settings
 from eat.documents import read_table
 from eat.errors import BadInput, Problems
 from eat.paths import BUNDLED_TASKS
+from eat.settings import Settings
 from eat.tasks.find import bundled_names, find_task, missing_modules
 from eat.tasks.gym import DATASET, catalogue
 from eat.tasks.kinds import as_harbor_runs
@@ -101,9 +102,7 @@ def check(names: tuple[str, ...], repeats: int, as_json: bool, **given: Any) -> 
     from eat.benchmark.verified import record_check
     from eat.run.check import Check, check_task, temporary_judge
 
-    def attempt(entry: Entry, task: Task) -> Check:
-        problems = Problems()
-        settings = read_settings({"task": entry.source, **given}, problems)
+    def attempt(entry: Entry, task: Task, settings: Settings, problems: Problems) -> Check:
         try:
             if task.screen:
                 problems.refuse()
@@ -123,14 +122,16 @@ def check(names: tuple[str, ...], repeats: int, as_json: bool, **given: Any) -> 
     if len(entries) == 1:
         load_entry(entries[0])  # A task that can't be read is then bad input, and no failed check.
     for entry in entries:
+        problems = Problems()
+        settings = read_settings({"task": entry.source, **given}, problems)
         try:
-            task = load_entry(entry, read_settings({"task": entry.source, **given}, Problems()).edit)
+            task = load_entry(entry, settings.edit)
         except BadInput as error:
             found = Check(entry.id, list(error.problems))
         else:
-            found, whole = attempt(entry, task), as_harbor_runs(task)
-            if found.problems and whole and task.solution:
-                again = attempt(entry, whole)
+            found = attempt(entry, task, settings, Problems(problems))
+            if found.problems and task.solution and (whole := as_harbor_runs(task)):
+                again = attempt(entry, whole, settings, problems)
                 again.remarks = [f"{NOT_AS_FILES} {found.problems[0]}"]
                 found = found if again.problems or any(again.start) else again
         record_check(entry, earned=bool(found.solution) and not found.problems)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from eat.environments.copies import mend
 from eat.files import walk
 from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount
@@ -19,12 +18,6 @@ PIECE_BYTES, PIECE_FILES, COPIED_BYTES = 32 << 20, 500, 256 << 20
 MAX_DEPTH, MAX_ENTRIES = 4, 100
 MAX_PIECES = 150
 """Of one folder. A sandbox starts slowly with hundreds of mounts, and not at all with thousands."""
-
-
-def mend_scripts(folder: Path) -> None:
-    for path, entry in walk(folder):
-        if path.endswith(".sh") and not entry.is_symlink():
-            mend(folder / path)
 
 
 def hidden_files(task: Task, folder: Path) -> list[str]:

@@ -28,6 +28,12 @@ def copy_environment(package: Path, copy: Path) -> None:
     make_runnable(copy)
 
 
+def mend_scripts(folder: Path) -> None:
+    for path in _files(folder):
+        if path.name.endswith(".sh"):
+            _mend(path)
+
+
 def make_runnable(folder: Path) -> None:
     """Undo in a copy of a Gym task's files what Windows or `hf download` did.
 
@@ -35,7 +41,7 @@ def make_runnable(folder: Path) -> None:
     """
     for path in _files(folder):
         if path.suffix == ".sh" or path.name == "refs.txt" or _head(path).startswith(b"#!"):
-            mend(path)
+            _mend(path)
     mark_programs(folder)
 
 
@@ -55,6 +61,6 @@ def _head(path: Path) -> bytes:
         return file.read(8).removeprefix(codecs.BOM_UTF8)
 
 
-def mend(path: Path) -> None:
+def _mend(path: Path) -> None:
     if (mended := unix_script(text := path.read_bytes())) != text:
         path.write_bytes(mended)

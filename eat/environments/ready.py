@@ -54,8 +54,7 @@ def environment_folder(task: Task, sandbox: Sandbox) -> Path | None:
 def is_ready(task: Task, sandbox: Sandbox) -> bool:
     """Whether `make_ready` has nothing to download or build."""
     folder = environment_folder(task, sandbox)
-    environment = read_environment(folder) if folder else Environment()
-    if environment is None or not has_images(environment, sandbox.images):
+    if (environment := whole_environment(folder, sandbox) if folder else Environment()) is None:
         return False
     own = {mount.target for mount in environment.mounts}
     return bool(environment.image) or all(is_fetched(r) or f"{REFS}/{r.name}" in own for r in task.references)
@@ -74,10 +73,10 @@ async def make_ready(
     environment = Environment()
     if folder := environment_folder(task, sandbox):
         # What is ready needs no lock, which in another user's cache can't be had.
-        if (found := read_environment(folder)) is None or not has_images(found, sandbox.images):
+        if (found := whole_environment(folder, sandbox)) is None:
             async with alone(folder, say):
-                if (found := read_environment(folder)) is None or not has_images(found, sandbox.images):
-                    found = await _make(task, sandbox, folder, found, say, env, mounts, redact or Redactor())
+                if (found := whole_environment(folder, sandbox)) is None:
+                    found = await _make(task, sandbox, folder, _read(folder), say, env, mounts, redact or Redactor())
         environment = found
     await _add_references(task, environment, sandbox, say)
     # The folder that EAT was started in can lie in one that sandboxes show, as /usr/src/app does.
@@ -156,7 +155,13 @@ async def _add_references(task: Task, environment: Environment, sandbox: Sandbox
         environment.mounts.append(Mount(str(await reference_folder(listed[target], say)), target))
 
 
-def read_environment(folder: Path) -> Environment | None:
+def whole_environment(folder: Path, sandbox: Sandbox) -> Environment | None:
+    """None unless its set-up has ended and the engine still has its images."""
+    environment = _read(folder)
+    return environment if environment and has_images(environment, sandbox.images) else None
+
+
+def _read(folder: Path) -> Environment | None:
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Environment)
     except (OSError, msgspec.DecodeError):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eat.environments.image import has_images, look_inside
-from eat.environments.ready import environment_folder, read_environment
+from eat.environments.image import look_inside
+from eat.environments.ready import environment_folder, whole_environment
 from eat.sandbox.base import Sandbox
 from eat.tasks.model import Task
 from eat.tasks.references import REFS, Reference
@@ -25,8 +25,8 @@ class Inside(NamedTuple):
 async def sources_inside(task: Task, packages: Sequence[str], sandbox: Sandbox, scratch: Path) -> Inside:
     """It sets nothing up."""
     folder = environment_folder(task, sandbox)
-    environment = read_environment(folder) if folder else None
-    if environment is None or not has_images(environment, sandbox.images):
+    environment = whole_environment(folder, sandbox) if folder else None
+    if environment is None:
         return Inside({}, {})
     asked = replace(task, forbidden=[*map(Reference, packages)])
     if environment.image and sandbox.images:

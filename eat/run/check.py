@@ -9,7 +9,7 @@ from statistics import fmean, stdev
 
 import msgspec
 
-from eat.environments.built import mend_scripts
+from eat.environments.copies import mend_scripts
 from eat.errors import BadInput, Problems
 from eat.files import scratch_folder
 from eat.journal.events import Result

@@ -11,9 +11,8 @@ from eat.agents.needs import needs_model
 from eat.agents.registry import uses_model
 from eat.briefing.library import borrow
 from eat.briefing.prompts import template_hashes
-from eat.environments.built import mend_scripts
 from eat.environments.cache import tell
-from eat.environments.copies import make_runnable
+from eat.environments.copies import make_runnable, mend_scripts
 from eat.environments.hub import download, downloaded
 from eat.environments.ready import is_ready
 from eat.environments.start import stranded_artifacts, survey_start

@@ -104,4 +104,7 @@ def nested(pid: str) -> None:
 
 
 if __name__ == "__main__":
-    nested(sys.argv[2]) if sys.argv[1] == "--nested" else outermost(*sys.argv[1:])
+    if sys.argv[1] == "--nested":
+        nested(sys.argv[2])
+    else:
+        outermost(*sys.argv[1:])

@@ -36,16 +36,17 @@ class Carrier:
         return mounts + [Mount(str(source / path), path, "hide") for path in covered if (source / path).exists()]
 
     def _mount(self, path: str, scratch: Path) -> Mount:
+        original = Mount(os.path.realpath(self._source / path), path, "overlay")
+        if path not in self._small_folders:
+            return original
         copy, partial = scratch / "carried" / path, scratch / "carrying"
         # The user goes on working, so it may have grown since, and files may go as they are copied.
-        if path in self._small_folders and not copy.exists() and self._size(path):
+        if not copy.exists() and self._size(path):
             remove(partial)
             copy.parent.mkdir(parents=True, exist_ok=True)
             with suppress(OSError):
                 shutil.copytree(self._source / path, partial, symlinks=True).rename(copy)
-        if copy.exists() and path in self._small_folders:
-            return Mount(str(copy), path, "rw")
-        return Mount(os.path.realpath(self._source / path), path, "overlay")
+        return Mount(str(copy), path, "rw") if copy.exists() else original
 
     def _paths(self, with_hidden: bool, *, small_files: bool) -> list[str]:
         paths = [*self._carried.mounted, *(self._carried.judge_only if with_hidden else ())]

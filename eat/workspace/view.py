@@ -3,13 +3,13 @@
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from eat.journal.folder import RunFolder
 from eat.paths import PACKAGE
-from eat.sandbox.base import Spec
+from eat.sandbox.base import Refused, Spec
 from eat.sandbox.environment import Environment
 from eat.sandbox.mounts import Mount, read_only
 from eat.sandbox.runtime import PYTHON, runtime_mounts
@@ -23,7 +23,6 @@ from eat.workspace.surroundings import clean_room_covers, in_task_shell, private
 from eat.workspace.tree import SHARED_OBJECTS
 
 STATE = "/eat/state"
-Refused = Callable[[str], None]
 
 
 class View:
